@@ -1,0 +1,70 @@
+/* The vectorised loops, as one table of functions for each instruction set.
+ *
+ * A "padded row" is 64-byte aligned and holds `span` floats, a multiple of ER_PAD, of which those
+ * past the data are zero. Kernels on padded rows need no tail handling. No kernel allocates. */
+#ifndef EDGEROTOR_KERNELS_H
+#define EDGEROTOR_KERNELS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum {
+    ER_PAD = 16,       /* floats in the widest vector */
+    ER_MAX_MODES = 64, /* bounds the arrays that live on the stack */
+};
+
+/* A decomposition in progress. Frequencies are in DCT bins, which floats count exactly, and a
+ * mode's gain is width2 / (width2 + (bin - centre)^2). */
+typedef struct {
+    float *modes;    /* `count` padded rows, `stride` floats apart */
+    float *residual; /* padded row: the spectrum less all modes and half the multiplier */
+    size_t count, span, stride;
+    float width2; /* the square of a mode's half-width: (2n)^2 / alpha */
+    double centres[ER_MAX_MODES];
+    double powers[ER_MAX_MODES]; /* each mode's sum of squares after the last sweep */
+} er_modes;
+
+/* Rows of `n` floats, `stride` floats apart, with no alignment or padding. */
+typedef struct {
+    float *data;
+    size_t count, n, stride;
+} er_rows;
+
+typedef struct {
+    const char *name;
+
+    /* out = (x - mean) * scale, subtracted in double. `x` holds n >= 1 doubles or floats. Returns
+     * the mean, which is not finite if any sample is not. */
+    double (*center)(const void *x, bool is_double, size_t n, double scale, float *out);
+
+    /* out = x * factor; the two may be the same row. */
+    void (*scale)(const float *x, size_t n, float factor, float *out);
+
+    /* The largest magnitude in x. */
+    float (*peak)(const float *x, size_t n);
+
+    /* out[i * count + j] = the dot product of rows i and j. */
+    void (*gram)(er_rows rows, double *out);
+
+    /* out = offset + the sum of weights[i] * row i. */
+    void (*mix)(er_rows rows, const double *weights, double offset, float *out);
+
+    /* Copies the padded row x over `previous` and returns the squared distance between them. */
+    double (*replace)(const float *x, size_t span, float *previous);
+
+    /* Updates every mode once, then its centre and power. With `measure`, returns the summed
+     * squared change of the modes; without, zero. */
+    double (*sweep)(er_modes *state, bool measure);
+
+    /* Multiplies `basis` by `turn`, then takes its dot product with each row. Both are n real parts
+     * followed by n imaginary parts; `sums` gets a real and an imaginary part for each row. */
+    void (*harmonic)(er_rows rows, const float *turn, float *basis, double *sums);
+
+    /* The mean square of x's second difference in each block. Reads blocks * block + 2 floats. */
+    void (*envelope)(const float *x, size_t blocks, size_t block, float *out);
+} er_kernels;
+
+/* The variants that this processor can run, widest first; NULL past the last. */
+const er_kernels *er_variant(size_t index);
+
+#endif

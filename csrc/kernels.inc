@@ -1,0 +1,14 @@
+/* Every kernel, compiled for one instruction set. The including file defines:
+ *   TABLE, NAME      the table's symbol, and what users call it
+ *   LANES            floats in a register
+ *   GROUP            modes swept together: each holds five registers
+ *   SHARE_DIVISION   whether three multiplications cost less than one division */
+#include "kernels.h"
+#include "vector.h"
+
+#include "center.inc"
+#include "linear.inc"
+#include "orders.inc"
+#include "sweep.inc"
+
+const er_kernels TABLE = {NAME, center, scale, peak, gram, mix, replace, sweep, harmonic, envelope};

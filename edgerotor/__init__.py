@@ -1,0 +1,42 @@
+"""Finds shaft cracks, misalignment and other rotor faults in vibration recordings.
+
+Names are imported on first use, so that a command pays only for what it needs.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from edgerotor.dsp.ppca import ppca as ppca
+    from edgerotor.dsp.vmd import denoise as denoise
+    from edgerotor.dsp.vmd import vmd as vmd
+    from edgerotor.dsp.windows import Windower as Windower
+    from edgerotor.dsp.windows import windows as windows
+    from edgerotor.errors import EdgerotorError as EdgerotorError
+    from edgerotor.io import read as read
+    from edgerotor.recording import Recording as Recording
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "EdgerotorError": "errors",
+    "Recording": "recording",
+    "Windower": "dsp.windows",
+    "denoise": "dsp.vmd",
+    "ppca": "dsp.ppca",
+    "read": "io",
+    "vmd": "dsp.vmd",
+    "windows": "dsp.windows",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'edgerotor' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"edgerotor.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES})

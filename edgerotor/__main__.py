@@ -1,0 +1,5 @@
+import sys
+
+from edgerotor.cli import main
+
+sys.exit(main())

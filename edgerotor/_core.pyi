@@ -1,0 +1,48 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from edgerotor._arrays import Complex, Doubles, Floats, Samples
+
+MAX_MODES: int
+
+def variants() -> list[str]:
+    """The kernel variants that this processor can run, fastest first."""
+
+def variant() -> str:
+    """The variant in use."""
+
+def use_variant(name: str) -> None: ...
+def center(x: Samples, scales: Doubles) -> tuple[Floats, Doubles, bool]:
+    """Centres (a, b, n) rows with adjacent samples; returns them, their means and if all is finite.
+
+    Row (i, j) is multiplied by `scales[i % len(scales)]`.
+    """
+
+def vmd(
+    spectra: Floats,
+    centres: Doubles,
+    alpha: float,
+    tau: float,
+    tolerance: float,
+    max_sweeps: int,
+    fixed_dc: bool,
+) -> tuple[Floats, NDArray[np.intc], NDArray[np.bool_]]:
+    """Returns the modes' spectra, the sweeps and the convergence; updates `centres` in place."""
+
+def denoise(spectra: Floats, modes: int, alpha: float, tolerance: float, max_sweeps: int) -> None:
+    """Denoises (batch, n) DCT coefficients in place."""
+
+def covariance(centred: Floats) -> Doubles:
+    """From (batch, d, n) to (batch, d, d)."""
+
+def ppca_fit(covariances: Doubles, components: int) -> tuple[Doubles, Doubles, Doubles]:
+    """Returns loadings, noise variances and the maps from data to scores; spoils its input."""
+
+def mix(weights: Doubles, rows: Floats, offsets: Doubles | None) -> Floats:
+    """`weights @ rows + offsets[..., None]`, for a batch."""
+
+def harmonics(rows: Floats, turn: Floats, orders: int) -> Complex:
+    """The (rows, orders) sums of `rows * (turn[0] + 1j * turn[1]) ** order`, from order 1."""
+
+def envelope(rows: Floats, block: int) -> Floats:
+    """The mean square of each row's second difference, block by block."""

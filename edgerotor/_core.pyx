@@ -1,0 +1,216 @@
+# cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
+# cython: initializedcheck=False, auto_pickle=False
+"""The bridge to C: allocates, drops the GIL and loops over batches. Callers check the input."""
+
+import os
+
+import numpy as np
+
+from libc.math cimport isfinite, sqrt
+from libc.stdint cimport uintptr_t
+
+
+cdef extern from "kernels.h" nogil:
+    enum: ER_PAD, ER_MAX_MODES
+
+    ctypedef struct er_rows:
+        float *data
+        size_t count, n, stride
+
+    ctypedef struct er_kernels:
+        const char *name
+        double (*center)(const void *, bint, size_t, double, float *) noexcept nogil
+        void (*gram)(er_rows, double *) noexcept nogil
+        void (*mix)(er_rows, const double *, double, float *) noexcept nogil
+        void (*harmonic)(er_rows, const float *, float *, double *) noexcept nogil
+        void (*envelope)(const float *, size_t, size_t, float *) noexcept nogil
+
+    const er_kernels *er_variant(size_t)
+
+
+cdef extern from "vmd.h" nogil:
+    ctypedef struct er_vmd_options:
+        size_t modes
+        double alpha, tau, tolerance
+        int max_sweeps
+        bint fixed_dc
+
+    ctypedef struct er_vmd_outcome:
+        int sweeps
+        bint converged
+
+    size_t er_stride(size_t)
+    er_vmd_outcome er_vmd(const er_kernels *, const er_vmd_options *, const float *, size_t,
+                          double *, float *, float *)
+    void er_denoise(const er_kernels *, const er_vmd_options *, float *, size_t, float *)
+
+
+cdef extern from "ppca.h" nogil:
+    double er_ppca_fit(double *, size_t, size_t, double *, double *)
+
+
+MAX_MODES = ER_MAX_MODES
+
+cdef const er_kernels *kernels = er_variant(0)
+
+
+def variants():
+    cdef size_t index = 0
+    names = []
+    while er_variant(index):
+        names.append(er_variant(index).name.decode())
+        index += 1
+    return names
+
+
+def variant():
+    return kernels.name.decode()
+
+
+def use_variant(name):
+    global kernels
+    if name not in variants():
+        raise ValueError(f"this processor runs the kernels {', '.join(variants())}; not {name!r}")
+    kernels = er_variant(variants().index(name))
+
+
+use_variant(os.environ.get("EDGEROTOR_KERNELS") or variant())
+
+
+cdef inline er_rows as_rows(const float[:, :] x) noexcept nogil:
+    return er_rows(<float *>&x[0, 0], x.shape[0], x.shape[1], x.strides[0] // <Py_ssize_t>sizeof(float))
+
+
+cdef float *first_aligned(float[::1] memory) noexcept:
+    return &memory[(-<uintptr_t>&memory[0] // sizeof(float)) % ER_PAD]
+
+
+cdef padded_rows(size_t count, size_t n):
+    """Returns memory for `count` padded rows, which start at its `first_aligned` float."""
+    return np.empty(count * er_stride(n) + ER_PAD, np.float32)
+
+
+ctypedef fused sample:
+    float
+    double
+
+
+cdef bint center_rows(const sample[:, :, :] x, const double[::1] scales, float[:, :, ::1] out,
+                      double[:, ::1] means) noexcept:
+    cdef Py_ssize_t i, j
+    cdef bint finite = True
+    with nogil:
+        for i in range(x.shape[0]):
+            for j in range(x.shape[1]):
+                means[i, j] = kernels.center(&x[i, j, 0], sample is double, x.shape[2],
+                                             scales[i % scales.shape[0]], &out[i, j, 0])
+                finite &= isfinite(means[i, j]) != 0
+    return finite
+
+
+def center(x, scales):
+    out, means = np.empty(x.shape, np.float32), np.empty(x.shape[:2])
+    if x.itemsize == sizeof(double):
+        finite = center_rows[double](x, scales, out, means)
+    else:
+        finite = center_rows[float](x, scales, out, means)
+    return out, means, finite
+
+
+def vmd(const float[:, ::1] spectra, double[:, ::1] centres, double alpha, double tau,
+        double tolerance, int max_sweeps, bint fixed_dc):
+    cdef size_t batch = spectra.shape[0], n = spectra.shape[1], modes = centres.shape[1]
+    cdef size_t stride = er_stride(n), i
+    cdef er_vmd_options options = er_vmd_options(modes, alpha, tau, tolerance, max_sweeps, fixed_dc)
+    cdef er_vmd_outcome outcome
+    memory, scratch_memory = padded_rows(batch * modes, n), padded_rows(2, n)
+    sweeps, converged = np.empty(batch, np.intc), np.empty(batch, np.bool_)
+    cdef float[::1] flat = memory
+    cdef float *rows = first_aligned(flat)
+    cdef float *scratch = first_aligned(scratch_memory)
+    cdef int[::1] sweeps_out = sweeps
+    cdef unsigned char[::1] converged_out = converged
+    with nogil:
+        for i in range(batch):
+            outcome = er_vmd(kernels, &options, &spectra[i, 0], n, &centres[i, 0],
+                             rows + i * modes * stride, scratch)
+            sweeps_out[i], converged_out[i] = outcome.sweeps, outcome.converged
+    cdef size_t start = rows - &flat[0]
+    padded = memory[start:start + batch * modes * stride].reshape(batch, modes, stride)
+    return padded[..., :n], sweeps, converged
+
+
+def denoise(float[:, ::1] spectra, size_t modes, double alpha, double tolerance, int max_sweeps):
+    cdef size_t n = spectra.shape[1]
+    cdef Py_ssize_t i
+    cdef er_vmd_options options = er_vmd_options(modes, alpha, 0, tolerance, max_sweeps, False)
+    memory = padded_rows(modes + 2, n)
+    cdef float *scratch = first_aligned(memory)
+    with nogil:
+        for i in range(spectra.shape[0]):
+            er_denoise(kernels, &options, &spectra[i, 0], n, scratch)
+
+
+def covariance(const float[:, :, ::1] centred):
+    cdef Py_ssize_t batch = centred.shape[0], d = centred.shape[1], i, j
+    matrices = np.empty((batch, d, d))
+    cdef double[:, :, ::1] out = matrices
+    with nogil:
+        for i in range(batch):
+            kernels.gram(as_rows(centred[i]), &out[i, 0, 0])
+            for j in range(d * d):
+                (&out[i, 0, 0])[j] /= centred.shape[2]
+    return matrices
+
+
+def ppca_fit(double[:, :, ::1] covariances, Py_ssize_t components):
+    cdef Py_ssize_t batch = covariances.shape[0], d = covariances.shape[1], i, j, k
+    loadings, projections = np.empty((batch, d, components)), np.empty((batch, components, d))
+    noises = np.empty(batch)
+    cdef double[:, :, ::1] loading = loadings, projection = projections
+    cdef double[::1] noise = noises, work = np.empty(3 * d)
+    cdef double length
+    with nogil:
+        for i in range(batch):
+            noise[i] = er_ppca_fit(&covariances[i, 0, 0], d, components, &work[0], &work[d])
+            for k in range(components):
+                length = sqrt(max(work[k] - noise[i], 0))
+                for j in range(d):
+                    loading[i, j, k] = covariances[i, k, j] * length
+                    projection[i, k, j] = loading[i, j, k] / work[k] if length > 0 else 0
+    return loadings, noises, projections
+
+
+def mix(const double[:, :, ::1] weights, const float[:, :, ::1] rows, const double[:, ::1] offsets):
+    cdef Py_ssize_t i, k
+    cdef bint shifted = offsets is not None
+    mixed = np.empty((rows.shape[0], weights.shape[1], rows.shape[2]), np.float32)
+    cdef float[:, :, ::1] out = mixed
+    with nogil:
+        for i in range(out.shape[0]):
+            for k in range(out.shape[1]):
+                kernels.mix(as_rows(rows[i]), &weights[i, k, 0], offsets[i, k] if shifted else 0,
+                            &out[i, k, 0])
+    return mixed
+
+
+def harmonics(const float[:, ::1] rows, const float[:, ::1] turn, Py_ssize_t orders):
+    cdef Py_ssize_t k
+    sums = np.empty((orders, rows.shape[0]), np.complex128)
+    cdef double complex[:, ::1] out = sums
+    cdef float[:, ::1] basis = np.zeros((2, rows.shape[1]), np.float32)
+    basis[0, :] = 1
+    with nogil:
+        for k in range(orders):
+            kernels.harmonic(as_rows(rows), &turn[0, 0], &basis[0, 0], <double *>&out[k, 0])
+    return sums.T
+
+
+def envelope(const float[:, ::1] rows, Py_ssize_t block):
+    cdef Py_ssize_t blocks = (rows.shape[1] - 2) // block, i
+    levels = np.empty((rows.shape[0], blocks), np.float32)
+    cdef float[:, ::1] out = levels
+    with nogil:
+        for i in range(rows.shape[0]):
+            kernels.envelope(&rows[i, 0], blocks, block, &out[i, 0])
+    return levels

@@ -1,0 +1,1 @@
+"""Signal processing: windows, VMD, PPCA, shaft speed and orders."""

@@ -1,0 +1,25 @@
+"""Every error that edgerotor raises on purpose. Each message says what was expected and found."""
+
+
+class EdgerotorError(Exception):
+    """The root of edgerotor's errors."""
+
+
+class InputError(EdgerotorError, ValueError):
+    """An argument, option or setting cannot be used."""
+
+
+class ReadError(EdgerotorError):
+    """A recording or a list of recordings cannot be read."""
+
+
+class ModelError(EdgerotorError):
+    """A model or baseline file is missing, damaged or from a later release."""
+
+
+class ExportError(EdgerotorError):
+    """An int8 graph does not match the network that it was made from."""
+
+
+class MismatchError(EdgerotorError):
+    """A readable source does not have the channels, sensors or rate that a model needs."""

@@ -1,0 +1,93 @@
+"""A recording, whole or as a stream of blocks. A file is a stream that ends."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from edgerotor._arrays import Samples
+from edgerotor.errors import InputError
+
+
+class Header(NamedTuple):
+    """What a source says about its samples before it gives any."""
+
+    sample_rate_hz: float | None
+    channels: tuple[str, ...]
+    units: tuple[str | None, ...]
+    named: bool = False  # the source gave the channel names; otherwise they are ch1, ch2, ...
+    simulated: bool = False
+
+    @classmethod
+    def plain(cls, sample_rate_hz: float | None, channels: int) -> "Header":
+        """The header of a source that gives neither names nor units."""
+        names = tuple(f"ch{number}" for number in range(1, channels + 1))
+        return cls(sample_rate_hz, names, (None,) * channels)
+
+
+class Block(NamedTuple):
+    """Consecutive samples of every channel."""
+
+    samples: Samples  # (channels, n)
+    after_gap: bool = False  # samples are missing between the previous block and this one
+
+
+class Stream(NamedTuple):
+    """An open source, to be read once."""
+
+    header: Header
+    blocks: Iterator[Block]
+    notes: list[str]  # what the user should know, such as a cut-off end; complete after `blocks`
+
+
+class Recording:
+    """A recording in memory.
+
+    Args:
+        samples: of shape (channels, n), or (n,) for one channel.
+        gaps: the index of each sample that follows missing ones.
+
+    >>> Recording(np.zeros((3, 40_000)), 20_000).channels
+    ('ch1', 'ch2', 'ch3')
+    """
+
+    def __init__(
+        self,
+        samples: ArrayLike,
+        sample_rate_hz: float | None,
+        channels: Sequence[str] | None = None,
+        units: Sequence[str | None] | None = None,
+        *,
+        gaps: Sequence[int] = (),
+        notes: Sequence[str] = (),
+        simulated: bool = False,
+    ) -> None:
+        rows = np.atleast_2d(samples)
+        if rows.ndim != 2 or rows.dtype.kind not in "biuf":
+            raise InputError(f"expected real (channels, n) samples, found {rows.dtype} {rows.shape}")
+        plain = Header.plain(sample_rate_hz, len(rows))
+        self.samples: Samples = rows if rows.dtype == np.float32 else np.asarray(rows, np.float64)
+        self.sample_rate_hz = sample_rate_hz
+        self.channels = plain.channels if channels is None else tuple(channels)
+        self.units = plain.units if units is None else tuple(units)
+        self.named = channels is not None
+        self.gaps = tuple(gaps)
+        self.notes = tuple(notes)
+        self.simulated = simulated
+        if not len(rows) == len(self.channels) == len(self.units):
+            raise InputError(
+                f"expected a name and a unit for each of {len(rows)} channels, "
+                f"found {len(self.channels)} and {len(self.units)}"
+            )
+
+    def __repr__(self) -> str:
+        rate = "no rate" if self.sample_rate_hz is None else f"{self.sample_rate_hz:g} Hz"
+        return f"<Recording: {', '.join(self.channels)}; {self.samples.shape[1]} samples; {rate}>"
+
+    def stream(self) -> Stream:
+        """Returns the recording as a stream, with a block for each stretch between gaps."""
+        header = Header(self.sample_rate_hz, self.channels, self.units, self.named, self.simulated)
+        stretches = np.split(self.samples, self.gaps, axis=1)
+        blocks = (Block(stretch, index > 0) for index, stretch in enumerate(stretches))
+        return Stream(header, blocks, list(self.notes))

@@ -1,0 +1,1 @@
+"""From a trained network to a model file: calibration, ONNX, TFLite and parity."""

@@ -1,0 +1,1 @@
+"""The gateway service: sensor link, sources, alarms, history, outputs and status page."""

@@ -1,0 +1,1 @@
+"""Data sets, the rotor simulator, networks, fitting, search and evaluation."""
