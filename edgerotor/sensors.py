@@ -20,6 +20,7 @@ class Sensor(msgspec.Struct, frozen=True):
     kind: Kind | None = None
     unit: str | None = None  # the kind's standard unit, or such as "V" where there is no kind
     direction: Direction | None = None
+    plane: str | None = None  # a horizontal and a vertical sensor of one plane are an X-Y pair
 
 
 class Wiring(NamedTuple):
