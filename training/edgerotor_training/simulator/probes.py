@@ -1,0 +1,56 @@
+"""What probes make of the shaft's motion, as (orders, probes) in each probe's unit."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from edgerotor._arrays import Complex, Doubles
+from edgerotor_training.simulator.condition import Condition
+from edgerotor_training.simulator.draws import Dice, Subject
+from edgerotor_training.simulator.rotor import Rotor
+from edgerotor_training.simulator.steady import steady_state
+from edgerotor_training.simulator.structure import structure_of
+from edgerotor_training.simulator.turn import HIGHEST_ORDER, ORDERS
+
+# As a converter's anti-aliasing filter would, drop orders above this share of the sample rate.
+PASSBAND = 0.45
+
+
+class Readings(NamedTuple):
+    orders: Complex
+    noise_rms: Doubles  # (probes,)
+
+
+def true_orders(rotor: Rotor, condition: Condition) -> Complex:
+    """What perfect probes would read. Motion toward a probe is positive."""
+    structure = structure_of(rotor)
+    motion_m = steady_state(structure, condition)[:, [structure.row(p.at_mm) for p in rotor.probes]]
+    angles_rad = np.radians([probe.angle_deg for probe in rotor.probes])
+    toward_m = motion_m[..., 0] * np.cos(angles_rad) + motion_m[..., 1] * np.sin(angles_rad)
+    twice_differentiated = -((ORDERS[:, None] * condition.rpm * math.pi / 30) ** 2)
+    proximity = [probe.kind == "displacement" for probe in rotor.probes]
+    return toward_m * np.where(proximity, 1e6, twice_differentiated)
+
+
+def readings(rotor: Rotor, condition: Condition, seed: int) -> Readings:
+    """What real probes read, with their own gain, gap and noise, and the shaft's runout."""
+    dice, spread = Dice(seed, Subject.SENSORS), rotor.variation
+    orders, noise_rms = true_orders(rotor, condition), []
+    tracks_um = {probe.at_mm: _runout_um(dice, rotor) for probe in rotor.probes}
+    for column, probe in zip(orders.T, rotor.probes, strict=True):
+        proximity = probe.kind == "displacement"
+        if proximity:
+            # Probes around one track meet the same flaws, each in its turn.
+            column += tracks_um[probe.at_mm] * np.exp(-1j * ORDERS * math.radians(probe.angle_deg))
+        column *= dice.within(spread.gain)
+        column[0] += proximity * dice.within(spread.gap_um)
+        noise_rms.append(dice.within(spread.noise_um if proximity else spread.noise_m_s2))
+    orders[ORDERS * condition.rpm / 60 > PASSBAND * rotor.sample_rate_hz] = 0
+    return Readings(orders, np.array(noise_rms))
+
+
+def _runout_um(dice: Dice, rotor: Rotor) -> Complex:
+    level_um = dice.within(rotor.variation.runout_um)
+    flaws = dice.generator.normal(0, math.sqrt(0.5), (HIGHEST_ORDER, 2)) @ [1, 1j]
+    return np.concatenate([[0], level_um * flaws / ORDERS[1:]])
