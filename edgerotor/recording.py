@@ -65,7 +65,9 @@ class Recording:
     ) -> None:
         rows = np.atleast_2d(samples)
         if rows.ndim != 2 or rows.dtype.kind not in "biuf":
-            raise InputError(f"expected real (channels, n) samples, found {rows.dtype} {rows.shape}")
+            raise InputError(
+                f"expected real (channels, n) samples, found {rows.dtype} {rows.shape}"
+            )
         plain = Header.plain(sample_rate_hz, len(rows))
         self.samples: Samples = rows if rows.dtype == np.float32 else np.asarray(rows, np.float64)
         self.sample_rate_hz = sample_rate_hz
@@ -84,6 +86,12 @@ class Recording:
     def __repr__(self) -> str:
         rate = "no rate" if self.sample_rate_hz is None else f"{self.sample_rate_hz:g} Hz"
         return f"<Recording: {', '.join(self.channels)}; {self.samples.shape[1]} samples; {rate}>"
+
+    def with_samples(self, samples: ArrayLike, gaps: Sequence[int] = ()) -> "Recording":
+        """Returns a recording of the same channels at the same rate."""
+        channels = self.channels if self.named else None
+        rate_hz, simulated = self.sample_rate_hz, self.simulated
+        return Recording(samples, rate_hz, channels, self.units, gaps=gaps, simulated=simulated)
 
     def stream(self) -> Stream:
         """Returns the recording as a stream, with a block for each stretch between gaps."""

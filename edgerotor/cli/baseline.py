@@ -1,0 +1,41 @@
+import argparse
+from pathlib import Path
+
+from edgerotor.cli._common import add_rpm_argument, log
+from edgerotor.cli._reading import add_reading_arguments
+
+EXAMPLE = "edgerotor baseline healthy/*.wav -o pump.baseline"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "files", nargs="+", metavar="FILE", help="recordings of the healthy machine"
+    )
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="B")
+    add_rpm_argument(parser)
+    add_reading_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from edgerotor.learning import learn_baseline
+    from edgerotor.machine import load_machine
+
+    baseline = learn_baseline(
+        args.files,
+        machine=args.machine and load_machine(args.machine),
+        rpm=args.rpm,
+        rate_hz=args.rate,
+        raw=args.raw,
+        channels=args.channels,
+        log=log,
+    )
+    baseline.save(args.output)
+    print(f"{args.output}: the normal state{' (simulated)' if baseline.simulated else ''}")
+    for state in baseline.states:
+        speed = (
+            f"at {state.rpm:.0f} rpm"
+            if state.rpm
+            else "with no shaft line (give --rpm to add 1X to 3X)"
+        )
+        print(f"  {speed}, from {state.seconds:.3g} s")
+    return 0

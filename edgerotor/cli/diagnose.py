@@ -1,0 +1,89 @@
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from edgerotor.cli import WRONG_CALL, complain
+from edgerotor.cli._common import add_model_arguments, add_rpm_argument, print_json
+from edgerotor.cli._reading import add_reading_arguments
+from edgerotor.errors import EdgerotorError, InputError
+
+if TYPE_CHECKING:
+    from edgerotor.diagnosis import Case, Diagnosis
+
+EXAMPLE = "edgerotor diagnose pump.wav --model pump.erm --report pump.html"
+
+# The monitoring-plugin codes, from the least to the most urgent.
+FINE, CANNOT_TELL, WARNING, FAULT = _URGENCY = 0, 3, 1, 2
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="*", metavar="FILE")
+    parser.add_argument(
+        "--example",
+        action="store_true",
+        help="judge a simulated recording of a cracked three-span rig",
+    )
+    add_model_arguments(parser)
+    parser.add_argument("--baseline", type=Path, metavar="B", help="from `edgerotor baseline`")
+    add_rpm_argument(parser)
+    parser.add_argument(
+        "--report", type=Path, metavar="HTML", help="write the evidence as one page"
+    )
+    parser.add_argument("--json", action="store_true", help="print a JSON object for each file")
+    parser.add_argument(
+        "--check", action="store_true", help="exit with 0 fine, 1 warning, 2 fault or 3 cannot tell"
+    )
+    add_reading_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from edgerotor.diagnosis import examine, load_options
+    from edgerotor.examples import CRACKED
+    from edgerotor.summary import summary
+
+    if args.example:
+        args.files, args.model = [*args.files, CRACKED], args.model or "three-span"
+    if not args.files:
+        raise InputError("expected a recording to diagnose, or --example")
+    if args.report:
+        from edgerotor.report.diagnosis import write_report
+    options = load_options(args.model, args.baseline, args.machine, args.runtime)
+
+    cases: list[Case] = []
+    statuses = []
+    for file in args.files:
+        try:
+            case = examine(
+                file,
+                rate_hz=args.rate,
+                raw=args.raw,
+                rpm=args.rpm,
+                channels=args.channels,
+                **options,
+            )
+        except EdgerotorError as error:
+            complain(str(error) if str(Path(file)) in str(error) else f"{file}: {error}")
+            statuses.append(CANNOT_TELL if args.check else WRONG_CALL)
+            continue
+        if args.json:
+            print_json(case.diagnosis.as_dict())
+        else:
+            print("\n" * bool(statuses) + summary(case.diagnosis), flush=True)
+        statuses.append(_status(case.diagnosis) if args.check else FINE)
+        if args.report:
+            cases.append(case)
+    if cases:
+        write_report(args.report, cases)
+    return max(statuses, key=_URGENCY.index)
+
+
+def _status(diagnosis: "Diagnosis") -> int:
+    from edgerotor.baseline import CHANGED
+    from edgerotor.verdicts import INVALID, UNKNOWN, is_fault
+
+    if is_fault(diagnosis.verdict) or diagnosis.iso_zone == "D":
+        return FAULT
+    if diagnosis.baseline == CHANGED or diagnosis.iso_zone == "C":
+        return WARNING
+    grounds = diagnosis.verdict, diagnosis.baseline, diagnosis.iso_zone
+    return CANNOT_TELL if diagnosis.verdict in (UNKNOWN, INVALID) or not any(grounds) else FINE

@@ -1,0 +1,100 @@
+"""The shaft's angle through a segment, from its 1X line or from a tachometer."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from edgerotor._arrays import Complex, Doubles, Floats
+from edgerotor.dsp.spectrum import Spectrum
+
+_STEPS = 32  # the angle is followed at this many instants
+_INSTANTS = (np.arange(_STEPS) + 0.5) / _STEPS - 0.5
+_DEGREE = 4  # follows a wander of up to about one cycle a segment
+
+
+class Rotation(NamedTuple):
+    """Turns as a polynomial of time, which runs from -0.5 to 0.5 over the segment."""
+
+    turns: Doubles  # highest power first
+    seconds: float
+    source: Literal["tachometer", "signal", "given"]
+
+    @classmethod
+    def steady(cls, hz: float, seconds: float) -> "Rotation":
+        """A speed taken on trust, where the signal shows no line to follow."""
+        return cls(np.array([hz * seconds, 0.0]), seconds, "given")
+
+    @property
+    def hz(self) -> float:
+        start, end = np.polyval(self.turns, [-0.5, 0.5])
+        return float(end - start) / self.seconds
+
+    @property
+    def change(self) -> float:
+        """How much the speed rises over the segment, as a share of its mean."""
+        start, middle, end = np.polyval(self.turns, [-0.4, 0, 0.4])
+        return float((end - 2 * middle + start) / 0.4**2) / (self.hz * self.seconds)
+
+
+def from_line(spectrum: Spectrum, hz: float) -> Rotation:
+    """Follows the 1X line near `hz`."""
+    middle = round(hz * spectrum.seconds)
+    reach = max(min(round(0.25 * middle), _STEPS // 2 - 1, spectrum.power.shape[1] - middle - 1), 0)
+    offsets = np.arange(-reach, reach + 1)
+    band = spectrum.coefficients[:, middle + offsets] / np.sqrt(spectrum.floor[:, middle, None] / 6)
+
+    # Channels are weighted by their own 1X, which gives the best ratio to noise. That is now one.
+    weights = band[:, reach].conj()
+    line = weights @ band / (np.linalg.norm(weights) + 1e-30)
+    baseband = line @ np.exp(2j * np.pi * np.outer(offsets, _INSTANTS + 0.5))
+    turns, strength = _best_ramp(baseband, reach)
+
+    # Each further degree of freedom admits noise, which every order then multiplies.
+    degree = _DEGREE if strength > 1000 else 2 if strength > 100 or turns[0] else 1
+    rest = baseband * np.exp(-2j * np.pi * np.polyval(turns, _INSTANTS))
+    rest = np.convolve(rest * rest.sum().conj(), [1, 2, 3, 2, 1], "same")
+    # The band's sharp edges ring at both ends of the segment, so those count less.
+    trust = np.abs(rest) * np.sqrt(np.cos(np.pi * _INSTANTS)) + 1e-30
+    correction = _fit(_INSTANTS, np.angle(rest) / (2 * np.pi), degree, trust)
+    return Rotation(
+        np.polyadd(np.polyadd(turns, correction), [middle, 0]), spectrum.seconds, "signal"
+    )
+
+
+def _best_ramp(baseband: Complex, reach: int) -> tuple[Doubles, float]:
+    """The quadratic phase that gathers most of the baseband's power, and that power."""
+    ramps = np.arange(-2 * reach, 2 * reach + 1)  # in bins of change over the segment
+    shifts = np.arange(-4 * reach, 4 * reach + 1) / 4
+    straightened = baseband * np.exp(-1j * np.pi * np.outer(ramps, _INSTANTS**2))
+    power = np.abs(straightened @ np.exp(-2j * np.pi * np.outer(_INSTANTS, shifts)) / _STEPS) ** 2
+    # A sweep must pass through the line that was found, and must clearly beat a steady speed.
+    power[np.abs(shifts) > 1 + np.abs(ramps)[:, None] / 2] = 0
+    power[ramps != 0] = power[ramps != 0] / 1.1 - 10
+    ramp, shift = np.unravel_index(power.argmax(), power.shape)
+    return np.array([ramps[ramp] / 2, shifts[shift], 0]), float(power[ramp, shift])
+
+
+def from_pulses(tachometer: Floats, seconds: float, pulses_per_turn: int) -> Rotation | None:
+    """Follows a tachometer that has no offset. None if it shows no regular train of pulses."""
+    # Pulses stand further from the mean than the level between them does.
+    signal = tachometer if tachometer.max() >= -tachometer.min() else -tachometer
+    low, high = signal.min() + np.ptp(signal) * np.array([0.35, 0.65], np.float32)
+    # With hysteresis, an edge is the first high sample that follows a low one.
+    decided = np.flatnonzero((signal < low) | (signal > high))
+    is_high = signal[decided] > high
+    edges = decided[1:][is_high[1:] & ~is_high[:-1]]
+    intervals = np.diff(edges)
+    if len(edges) < 4 or np.abs(np.diff(intervals) / intervals[1:]).max() > 0.3:
+        return None
+    instants = edges / len(signal) - 0.5
+    if max(instants[0] + 0.5, 0.5 - instants[-1]) > 2 * intervals.max() / len(signal):
+        return None
+    turns = np.arange(len(edges)) / pulses_per_turn
+    degree = _DEGREE if len(edges) > 2 * _DEGREE else 2
+    return Rotation(_fit(instants, turns, degree, np.ones(len(edges))), seconds, "tachometer")
+
+
+def _fit(instants: Doubles, values: Doubles, degree: int, weights: Doubles) -> Doubles:
+    basis = np.vander(instants, degree + 1)
+    weighted = basis.T * weights
+    return np.linalg.solve(weighted @ basis, weighted @ values)

@@ -1,0 +1,79 @@
+"""One Fourier transform of a segment, from which speed, orders and levels are all read."""
+
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from edgerotor._arrays import Complex, Doubles, Floats
+
+# Lines and their noise floor are kept up to here: eight orders of 7,500 rpm.
+LINES_UP_TO_HZ = 1000.0
+
+# The floor is the lower quartile of stretches this many bins long. Few enough follow a resonance;
+# enough leave the quartile among the noise when harmonics of a slow shaft fill half of the bins.
+_FLOOR_BINS = 32
+_QUARTILE_OF_UNIT_NOISE = -np.log(0.75)
+# Lines more than 70 dB below the strongest are rounding and leakage, even with no noise about.
+_DYNAMIC_RANGE = 1e-7
+
+# Each end of a segment is faded over this share of it. That keeps a strong 1X from leaking into a
+# weak 2X or into the band levels, and costs 0.3 dB against noise where a Hann window costs 1.8 dB.
+_FADE = 0.1
+TAPER_MEAN, TAPER_MEAN_SQUARE = 1 - _FADE, 1 - 1.25 * _FADE
+
+
+@lru_cache(maxsize=8)
+def taper(n: int) -> Floats:
+    window, fade = np.ones(n, np.float32), round(_FADE * n)
+    window[:fade] = np.sin(np.pi / 2 * np.arange(fade) / fade) ** 2
+    window[n - fade + 1 :] = window[1:fade][::-1]
+    return window
+
+
+class Spectrum:
+    """The spectrum of (channels, n) samples that have no offset.
+
+    `power` and `floor` are squared peak amplitudes under a Hann window.
+    """
+
+    def __init__(self, signals: Floats, sample_rate_hz: float, lines_up_to_hz: float = 0) -> None:
+        self.seconds = signals.shape[1] / sample_rate_hz
+        self.bin_hz = 1 / self.seconds
+        self.coefficients: Complex = np.fft.rfft(signals * taper(signals.shape[1]), norm="forward")
+        wanted = int(max(lines_up_to_hz, LINES_UP_TO_HZ) * self.seconds)
+        low = self.coefficients[:, : wanted + 2].astype(np.complex128)
+        # The Hann window is three taps in frequency, which saves a second transform.
+        tapered = 2 * low[:, :-1] - low[:, 1:]
+        tapered[:, 1:] -= low[:, :-2]
+        tapered[:, 0] = 0
+        self.power: Doubles = tapered.real**2 + tapered.imag**2
+
+    @cached_property
+    def floor(self) -> Doubles:
+        """The mean power that each bin would have without the lines."""
+        channels, bins = self.power.shape
+        size = min(_FLOOR_BINS, bins)
+        stretches = self.power[:, : bins // size * size].reshape(channels, -1, size)
+        quartiles = np.partition(stretches, size // 4)[..., size // 4] / _QUARTILE_OF_UNIT_NOISE
+        least = self.power.max(axis=1, keepdims=True) * _DYNAMIC_RANGE + 1e-60
+        levels = np.log(np.maximum(quartiles, least))
+        # One quartile scatters by half its size, and a low one would pass noise for lines.
+        edged = np.concatenate([levels[:, 1:2], levels, levels[:, -2:-1]], axis=1)
+        if levels.shape[1] > 1:
+            levels = (edged[:, :-2] + 2 * levels + edged[:, 2:]) / 4
+        middles, every = (np.arange(levels.shape[1]) + 0.5) * size, np.arange(bins)
+        return np.array([np.interp(every, middles, row) for row in np.exp(levels)])
+
+    def mean_squares(self, edges_hz: Doubles) -> Doubles:
+        """The mean square in each band between rising edges, as (channels, bands)."""
+        edges = np.minimum(np.ceil(edges_hz * self.seconds), self.coefficients.shape[1]).astype(int)
+        parts = self.coefficients.view(self.coefficients.real.dtype)
+        bands = [parts[:, 2 * low : 2 * high] for low, high in zip(edges, edges[1:], strict=False)]
+        sums = np.array([np.einsum("ij,ij->i", band, band) for band in bands], float)
+        return sums.T * (2 / TAPER_MEAN_SQUARE)
+
+    def lowpassed(self, up_to_hz: float) -> Floats:
+        """The tapered signals, at the lowest convenient rate that keeps `up_to_hz`."""
+        length = 1 << int(2.2 * up_to_hz * self.seconds).bit_length()
+        kept = self.coefficients[:, : length // 2]
+        return np.fft.irfft(kept, length, norm="forward").astype(np.float32, copy=False)

@@ -1,0 +1,59 @@
+"""Measures as a vector that does not depend on when a segment starts.
+
+Levels are natural logarithms, so the absolute level is kept and a step of 0.7 is a doubling.
+"""
+
+from functools import cache
+
+import msgspec
+import numpy as np
+
+from edgerotor._arrays import Doubles, Floats, Integers
+from edgerotor.measures import Measures
+
+_PHASED_ORDERS = 3
+_PHASE_REACH = 3  # each sensor is paired with this many after it, so features grow linearly
+_FAINTEST = 1e-3  # of a sensor's RMS: levels below this are no longer told apart
+
+
+class FeatureSet(msgspec.Struct, frozen=True):
+    """Which measures a model looks at."""
+
+    orders: bool  # False where no speed could be had for the training data
+    bands: int
+    envelope: bool
+
+    def groups(self, measures: Measures) -> dict[str, Doubles]:
+        """The features, under the names by which users are told of them."""
+        faintest = _FAINTEST * measures.rms[:, None]
+        groups = {"band levels": np.log(measures.bands[:, : self.bands] + faintest).ravel()}
+        if self.orders:
+            groups["harmonics"] = _harmonic_features(measures, faintest)
+        if self.envelope:
+            level, shares = measures.envelope[:, :1], measures.envelope[:, 1:]
+            # Noise gives a share of about 0.02, so smaller ones are not told apart.
+            groups["envelope"] = np.log(np.hstack([level + faintest, shares + 0.03])).ravel()
+        return groups
+
+
+def flat(groups: dict[str, Doubles]) -> Floats:
+    return np.concatenate([*groups.values()], dtype=np.float32)
+
+
+def _harmonic_features(measures: Measures, faintest: Doubles) -> Doubles:
+    noise = np.hypot(measures.noise, faintest)
+    sizes = np.hypot(np.abs(measures.harmonics), noise)
+    # The product h h* of two sensors keeps the phase between them and needs no tachometer.
+    # It shrinks toward zero as either vector sinks into the noise.
+    directions = (measures.harmonics / np.hypot(sizes, noise))[:, :_PHASED_ORDERS]
+    first, second = _pairs(len(sizes))
+    phases = (directions[first] * directions[second].conj()).ravel()
+    levels = np.log(np.hstack([sizes, noise[:, :_PHASED_ORDERS]])).ravel()
+    return np.concatenate([levels, phases.real, phases.imag])
+
+
+@cache
+def _pairs(sensors: int) -> tuple[Integers, Integers]:
+    first, second = np.triu_indices(sensors, 1)
+    near = second - first <= _PHASE_REACH
+    return first[near], second[near]
