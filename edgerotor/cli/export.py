@@ -1,0 +1,26 @@
+import argparse
+from pathlib import Path
+
+from edgerotor._files import replacing
+from edgerotor.runtimes import RUNTIMES
+
+EXAMPLE = "edgerotor export three-span -o graphs/"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="M", help="a model file, or a shipped model's name")
+    parser.add_argument(
+        "-o", "--output", type=Path, default=Path(), metavar="DIR", help="(default: this folder)"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    from edgerotor.model import load_model
+
+    model = load_model(args.model)
+    for runtime in RUNTIMES:
+        path = args.output / f"{Path(args.model).stem}.{runtime}"
+        with replacing(path) as draft:
+            draft.write_bytes(model.graph(runtime))
+        print(path)
+    return 0

@@ -1,0 +1,80 @@
+import argparse
+from pathlib import Path
+
+from edgerotor.cli._common import RECIPES, log, print_json
+from edgerotor.cli._reading import add_reading_arguments
+
+EXAMPLE = "edgerotor train recordings/ -o pump.erm"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "data", type=Path, metavar="DATA", help="a folder with a sub-folder a label, or a CSV list"
+    )
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="M.erm")
+    parser.add_argument("--recipe", choices=RECIPES, default=RECIPES[0], help="(default: orders)")
+    parser.add_argument("--seed", type=_count, default=0, metavar="N")
+    parser.add_argument(
+        "--hold-out",
+        metavar="COLUMN=VALUE",
+        help="score on these recordings and never train on them, such as rpm=1800",
+    )
+    parser.add_argument(
+        "--healthy",
+        nargs="+",
+        type=Path,
+        default=[],
+        metavar="FILE",
+        help="the machine's own healthy recordings, to go with simulated DATA",
+    )
+    parser.add_argument("--epochs", type=_count, metavar="N", help="in place of the recipe's")
+    parser.add_argument("--examples", type=_count, metavar="N", help="how many inputs to train on")
+    parser.add_argument("--json", action="store_true", help="print the scores as JSON")
+    add_reading_arguments(parser)
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"expected a whole number, found {text!r}")
+    return int(text)
+
+
+def run(args: argparse.Namespace) -> int:
+    from edgerotor.machine import load_machine
+    from edgerotor.verdicts import HEALTHY
+    from edgerotor_export.release import make_model
+    from edgerotor_training.recipes import RECIPES
+    from edgerotor_training.takes import Setup, Take, takes_in
+
+    setup = Setup(args.rate, args.raw, args.channels, args.machine and load_machine(args.machine))
+    recipe = RECIPES[args.recipe]
+    recipe = recipe._replace(
+        epochs=args.epochs or recipe.epochs, examples=args.examples or recipe.examples
+    )
+    args.output.parent.mkdir(parents=True, exist_ok=True)
+    model = make_model(
+        takes_in(args.data, Setup() if args.healthy else setup),
+        recipe,
+        data=args.data,
+        seed=args.seed,
+        hold_out=args.hold_out,
+        healthy=[Take(str(path), HEALTHY, path, setup=setup) for path in args.healthy],
+        log=log,
+    )
+    model.save(args.output)
+
+    manifest, scores = model.manifest, model.manifest.scores
+    assert scores is not None
+    if args.json:
+        facts = {name: getattr(manifest, name) for name in ("recipe", "labels", "scores", "parity")}
+        print_json({"model": str(args.output), **facts, "simulated": manifest.provenance.simulated})
+        return 0
+    print(f"{args.output}: {manifest.recipe}, for {', '.join(manifest.labels)}")
+    print(f"split: {scores.split}{' (simulated data)' if manifest.provenance.simulated else ''}")
+    print(f"held-out verdicts: {scores}")
+    print(f"false alarms: {scores.false_alarms} of {scores.healthy} healthy recordings")
+    best = f"{scores.best_class_right} of {scores.recordings} right"
+    print(f"the network's best class: {best}, {scores.balanced_accuracy:.1%} balanced")
+    for runtime, parity in manifest.parity.items():
+        print(f"int8 {runtime}: logits within {parity.logit_error:.1%} of the float network's")
+    return 0

@@ -1,0 +1,38 @@
+"""Turns a trained network into a model whose two int8 graphs are proven to match it."""
+
+import numpy as np
+from msgspec.structs import replace
+
+from edgerotor.model import Model
+from edgerotor.runtimes import open_network
+from edgerotor_export.onnx_graph import float_graph, int8_graph
+from edgerotor_export.parity import checked_parity
+from edgerotor_export.tflite_graph import tflite_graph
+from edgerotor_training.fitting import outputs_of
+from edgerotor_training.training import Trained
+
+_CALIBRATION_INPUTS = 1500
+_PARITY_INPUTS = 3000  # from each side of the split: enough that chance is not half a point
+
+
+def build_model(trained: Trained) -> Model:
+    """Raises `ExportError` if either graph drifts from the float network."""
+    calibration = trained.train[0][:: -(-len(trained.train[0]) // _CALIBRATION_INPUTS)]
+    quantized = int8_graph(float_graph(trained.network, calibration[:2]), calibration)
+    graphs = {"onnx": quantized.SerializeToString(), "tflite": tflite_graph(quantized)}
+
+    inputs, targets = (
+        np.concatenate([held[:_PARITY_INPUTS], seen[:_PARITY_INPUTS]])
+        for held, seen in zip(trained.held_out, trained.train, strict=True)
+    )
+    expected = outputs_of(trained.network, inputs)
+    logits = {runtime: open_network(runtime, graph)(inputs) for runtime, graph in graphs.items()}
+    parity = {
+        runtime: checked_parity(runtime, logits[runtime], expected, targets) for runtime in graphs
+    }
+    # The input whose logits lie furthest apart is the one on which a broken runtime shows most.
+    known = [int(np.ptp(logits["tflite"], axis=1).argmax())]
+    manifest = replace(trained.manifest, parity=parity)
+    return Model.assemble(
+        manifest, graphs, trained.familiarity, (inputs[known], logits["tflite"][known])
+    )

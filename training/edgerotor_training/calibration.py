@@ -1,0 +1,95 @@
+"""Fits what a model needs to say "unknown": its confidence, and the limits of its experience."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec.structs import replace
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax
+
+from edgerotor._arrays import Doubles, Floats, Integers
+from edgerotor.familiarity import SAME_SPEED, Familiarity, Limits
+from edgerotor.verdicts import HEALTHY, POOLED_SEGMENTS, Calibration
+from edgerotor_training.examples import Examples
+
+_KEPT_EXAMPLES = 3000
+_PROBES = 1000  # of each of the training and the held-out examples
+_FAMILIAR_SHARE, _LIMIT_MARGIN = 0.995, 1.1
+_SMALLEST_LIMIT = 0.1  # a tenth of a neper: no rig repeats more closely than about 1 dB
+
+_FALSE_ALARM_SHARE = 0.002  # of held-out healthy examples, over all the noise that was trained on
+_HEALTHY_LIMIT_RANGE = (0.02, 0.2)
+
+
+def fit_calibration(logits: Floats, held_out: Examples, labels: Sequence[str]) -> Calibration:
+    """`logits` has a row for each held-out example; POOLED_SEGMENTS in a row share a setting."""
+    # Laplace's rule: n recordings without an error vouch for (n + 1) / (n + 2), and no more.
+    doubt = 1 / (len(np.unique(held_out.takes)) + 2)
+    pooled = logits.reshape(-1, POOLED_SEGMENTS, len(labels)).mean(axis=1)
+    single = _temperature(logits, held_out.targets, sharpest=0.8)
+    several = _temperature(pooled, held_out.targets[::POOLED_SEGMENTS], sharpest=0.5)
+    calibration = Calibration(single, min(several, single), _HEALTHY_LIMIT_RANGE[1], 1 - doubt)
+    if HEALTHY not in labels:
+        return calibration
+    healthy = labels.index(HEALTHY)
+    shares = calibration.probabilities(logits[held_out.targets == healthy].astype(float))[
+        :, healthy
+    ]
+    limit = np.clip(np.quantile(shares, _FALSE_ALARM_SHARE), *_HEALTHY_LIMIT_RANGE)
+    return replace(calibration, healthy_limit=float(limit))
+
+
+def _temperature(logits: Floats, targets: Integers, sharpest: float) -> float:
+    def loss(log_temperature: float) -> float:
+        return -log_softmax(logits / np.exp(log_temperature), axis=1)[
+            np.arange(len(logits)), targets
+        ].mean()
+
+    return float(np.exp(minimize_scalar(loss, bounds=np.log([sharpest, 100])).x))
+
+
+def fit_familiarity(
+    train: Examples, held_out: Examples, group_sizes: dict[str, int]
+) -> Familiarity:
+    """Sets each limit by how far recordings lie from the examples of other recordings."""
+    kept = np.argsort(train.targets[:_KEPT_EXAMPLES], kind="stable")
+    trend, log_rpm = _trend(train), train.log_rpm[kept]
+    examples = train.features[kept] - trend * log_rpm[:, None]
+    unset = tuple(Limits(name, size, 0, 0) for name, size in group_sizes.items())
+    familiarity = Familiarity(unset, examples, train.targets[kept].astype(np.int16), log_rpm, trend)
+
+    near, far = [], []
+    for probes, own_takes in ((train, train.takes[kept]), (held_out, np.full(len(kept), -1))):
+        rows = zip(
+            probes.features[:_PROBES], probes.log_rpm, probes.targets, probes.takes, strict=False
+        )
+        for features, speed, label, take in rows:
+            squares, alike = (
+                familiarity.squared_differences(features, speed, label),
+                familiarity.labels == label,
+            )
+            other_speed = np.abs(log_rpm[alike] - speed) > 2 * SAME_SPEED
+            near.append(squares[own_takes[alike] != take].min(axis=0, initial=np.inf))
+            far.append(squares[other_speed].min(axis=0, initial=np.inf))
+    at_trained = _limits(np.array(near))
+    between = np.maximum(_limits(np.array(far)), at_trained)
+    columns = group_sizes, group_sizes.values(), at_trained.tolist(), between.tolist()
+    return familiarity._replace(limits=tuple(map(Limits, *columns)))
+
+
+def _limits(squares: Doubles) -> Doubles:
+    found = squares[np.isfinite(squares[:, 0])]
+    usual = (
+        np.sqrt(np.quantile(found, _FAMILIAR_SHARE, axis=0))
+        if len(found)
+        else np.zeros(squares.shape[1])
+    )
+    return np.maximum(_LIMIT_MARGIN * usual, _SMALLEST_LIMIT)
+
+
+def _trend(examples: Examples) -> Floats:
+    """Each feature's slope against log speed, drawn to zero where the speeds hardly differ."""
+    speeds = examples.log_rpm - examples.log_rpm.mean()
+    return (speeds @ examples.features / (speeds @ speeds + len(speeds) * SAME_SPEED**2)).astype(
+        np.float32
+    )

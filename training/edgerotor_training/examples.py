@@ -1,0 +1,68 @@
+"""Draws balanced examples for a network from the pieces of a set."""
+
+from collections.abc import Iterator, Sequence
+from itertools import cycle, islice
+from typing import NamedTuple
+
+import numpy as np
+from tqdm import tqdm
+
+from edgerotor._arrays import Floats, Integers
+from edgerotor.features import FeatureSet, flat
+from edgerotor.front_ends import OrderFrontEnd, WindowFrontEnd
+from edgerotor_training.takes import Piece
+from edgerotor_training.variation import Variation, variants
+
+
+class Examples(NamedTuple):
+    """A row for each variant of a piece."""
+
+    inputs: Floats  # (variants, windows, sensors, length), or (variants, 1, features + 1) unscaled
+    features: Floats
+    log_rpm: Floats
+    targets: Integers
+    takes: Integers
+
+    def one_by_one(self) -> tuple[Floats, Integers]:
+        """Every input on its own, with its target."""
+        return self.inputs.reshape(-1, *self.inputs.shape[2:]), self.targets.repeat(
+            self.inputs.shape[1]
+        )
+
+
+class Sampler(NamedTuple):
+    labels: Sequence[str]
+    features: FeatureSet
+    windows: WindowFrontEnd | None
+    variation: Variation
+    rng: np.random.Generator
+
+    def draw(
+        self, pieces: Sequence[Piece], count: int, *, windows: int = 1, repeats: int = 1
+    ) -> Examples:
+        """Makes `count` variants, each in `repeats` rows that differ only in noise and windows."""
+        rows, shortest = [], self.windows.length if self.windows else 0
+        chosen = islice(self._balanced(pieces), count)
+        for piece in tqdm(chosen, "examples", count, leave=False, disable=None):
+            for segment, measures in islice(
+                variants(piece, self.variation, self.rng, shortest), repeats
+            ):
+                features = flat(self.features.groups(measures))
+                rpm = measures.rpm if self.features.orders and measures.rpm else 1.0
+                inputs = self._inputs(segment.signals, features, rpm, windows)
+                target = self.labels.index(piece.label)
+                rows.append((inputs, features, np.log(rpm, dtype=np.float32), target, piece.take))
+        return Examples(*map(np.array, zip(*rows, strict=True)))
+
+    def _inputs(self, signals: Floats, features: Floats, rpm: float, windows: int) -> Floats:
+        if self.windows is None:
+            return OrderFrontEnd.unscaled(features, rpm)[None]
+        length = self.windows.length
+        starts = self.rng.integers(signals.shape[1] - length + 1, size=windows)
+        return np.concatenate([self.windows.cut(signals[:, at : at + length]) for at in starts])
+
+    def _balanced(self, pieces: Sequence[Piece]) -> Iterator[Piece]:
+        """Labels take turns, and so do each label's pieces."""
+        shuffled = [pieces[index] for index in self.rng.permutation(len(pieces))]
+        groups = [[piece for piece in shuffled if piece.label == label] for label in self.labels]
+        return map(next, cycle([cycle(group) for group in groups if group]))

@@ -1,0 +1,47 @@
+"""Scores a model as it will be deployed: its int8 graph, through the gateway's pipeline."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from edgerotor.classifier import Classifier
+from edgerotor.diagnosis import examine
+from edgerotor.manifest import Scores
+from edgerotor.verdicts import HEALTHY, INVALID, UNKNOWN, is_fault
+from edgerotor_training.takes import Take
+
+
+class Result(NamedTuple):
+    label: str
+    verdict: str | None
+    best_class: str | None  # the network's favourite, whatever the verdict
+    confidence: float | None
+
+
+def judge(classifier: Classifier, take: Take) -> Result:
+    rate_hz, raw, channels, machine = take.setup
+    options = {"model": classifier, "rpm": take.rpm, "channels": channels, "machine": machine}
+    diagnosis = examine(take.source, rate_hz=rate_hz, raw=raw, **options).diagnosis
+    shares = diagnosis.probabilities
+    best_class = max(shares, key=shares.__getitem__, default=None)
+    return Result(take.label, diagnosis.verdict, best_class, diagnosis.confidence)
+
+
+def scores_of(results: Sequence[Result], split: str) -> Scores:
+    labels = sorted({result.label for result in results})
+    recalls = [
+        np.mean([each.best_class == label for each in results if each.label == label])
+        for label in labels
+    ]
+    healthy = [result for result in results if result.label == HEALTHY]
+    return Scores(
+        split=split,
+        recordings=len(results),
+        right=sum(result.verdict == result.label for result in results),
+        unknown=sum(result.verdict in (UNKNOWN, INVALID) for result in results),
+        best_class_right=sum(result.best_class == result.label for result in results),
+        balanced_accuracy=float(np.mean(recalls)),
+        healthy=len(healthy),
+        false_alarms=sum(is_fault(result.verdict) for result in healthy),
+    )
