@@ -23,12 +23,11 @@ from edgerotor_training.simulator.rotor import (
     bounds,
 )
 from edgerotor_training.simulator.structure import disc_mass_kg, structure_of
-from edgerotor_training.simulator.turn import ANGLES
+from edgerotor_training.simulator.turn import ANGLES, ORDERS
 
 Parameters = dict[str, float | str]
 
 _BALANCE_GRADES_M_S = (1e-3, 6.3e-3)  # G 1 to G 6.3: eccentricity times the highest speed
-_RIPPLE_ORDERS = np.arange(1, 5)
 _OFFSET_ORDER, _ANGLE_ORDER = 2, 3  # where each kind of misalignment is strongest on average
 
 
@@ -128,9 +127,13 @@ def _misalignment(shift: Misalignment, dice: Dice, figures: Parameters) -> state
 
 
 def _ripple(dice: Dice, strongest: int) -> Complex:
-    """How a coupling's reaction varies over a turn: forward and backward orders, 1 in RMS."""
-    orders = np.concatenate([_RIPPLE_ORDERS, -_RIPPLE_ORDERS])
-    parts = np.array([dice.vector((0.0, 1.0 if abs(k) == strongest else 0.4)) for k in orders])
+    """How a coupling's reaction varies over a turn: forward and backward orders, 1 in RMS.
+
+    No order is left empty, or a classifier would learn that whatever fills it is a crack.
+    """
+    orders = np.concatenate([ORDERS[1:], -ORDERS[1:]])
+    distances = np.abs(np.abs(orders) - strongest)
+    parts = np.array([dice.vector((0.0, 0.4 / away if away else 1.0)) for away in distances])
     return np.exp(1j * np.outer(ANGLES, orders)) @ (parts / np.linalg.norm(parts))
 
 

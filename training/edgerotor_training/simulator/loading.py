@@ -18,6 +18,14 @@ def shipped_rigs() -> tuple[str, ...]:
     return tuple(sorted(path.stem for path in RIGS.glob("*.toml")))
 
 
+def rotor_file(name_or_path: StrPath) -> Path:
+    path = RIGS / f"{name_or_path}.toml" if name_or_path in shipped_rigs() else Path(name_or_path)
+    if not path.is_file():
+        rigs = ", ".join(shipped_rigs())
+        raise InputError(f"expected a TOML file or a shipped rig ({rigs}), found '{name_or_path}'")
+    return path
+
+
 def load_rotor(name_or_path: StrPath) -> Rotor:
     """Reads a shipped rig by its name, or else a TOML file.
 
@@ -27,10 +35,7 @@ def load_rotor(name_or_path: StrPath) -> Rotor:
     >>> load_rotor("three-span").labels[:2]
     ('healthy', 'crack-100mm')
     """
-    path = RIGS / f"{name_or_path}.toml" if name_or_path in shipped_rigs() else Path(name_or_path)
-    if not path.is_file():
-        rigs = ", ".join(shipped_rigs())
-        raise InputError(f"expected a TOML file or a shipped rig ({rigs}), found '{name_or_path}'")
+    path = rotor_file(name_or_path)
     if (size := path.stat().st_size) > LARGEST_FILE_BYTES:
         raise InputError(f"{path}: expected at most {LARGEST_FILE_BYTES:,} bytes, found {size:,}")
     rotor = load_toml(path, Rotor)

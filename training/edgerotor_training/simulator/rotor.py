@@ -120,7 +120,7 @@ class Misalignment(Table, frozen=True):
     offset_mm: AmountRange = 0.0
     angle_mrad: AmountRange = 0.0
     direction_deg: AngleRange = (0.0, 360.0)
-    ripple: FractionRange = (0.05, 0.2)
+    ripple: FractionRange = (0.01, 0.05)
 
 
 class Unbalance(Table, frozen=True):

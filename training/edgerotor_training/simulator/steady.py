@@ -13,7 +13,7 @@ import numpy as np
 from scipy.linalg import lapack
 from scipy.sparse.linalg import LinearOperator, gmres
 
-from edgerotor._arrays import Complex, Doubles
+from edgerotor._arrays import Complex, Doubles, Samples
 from edgerotor.errors import InputError
 from edgerotor_training.simulator.condition import Condition
 from edgerotor_training.simulator.kinks import Compliance, compliance, fixed_kinks
@@ -36,6 +36,15 @@ def steady_state(structure: Structure, condition: Condition) -> Complex:
     return motion + system.motion(_balanced_kinks(system, soft, moments_n_m))
 
 
+def weight_moments_n_m(structure: Structure) -> Doubles:
+    """The bending moment at each node of the healthy rotor at rest. Sagging is positive."""
+    at_rest = Condition(rpm=0.0)
+    system, kinks = _System(structure, at_rest), to_orders(fixed_kinks(structure, at_rest))
+    motion = system.motion(kinks, _forces_n(structure, at_rest))
+    bend, tilt = system.moments_n_m(motion, kinks)[0, :, :, 1].real.T
+    return np.append(bend - tilt, bend[-1] + tilt[-1])
+
+
 class _Bands(NamedTuple):
     mass: Doubles
     gyroscopic: Doubles
@@ -51,7 +60,7 @@ def _bands(structure: Structure) -> _Bands:
     )
 
 
-def _banded(matrix: Doubles) -> Doubles:
+def _banded(matrix: Samples) -> Doubles:
     """LAPACK's band storage, transposed, so that several systems can be laid end to end."""
     rows, columns = np.nonzero(matrix)
     band = np.zeros((len(matrix), 3 * _BAND + 1))
@@ -72,9 +81,9 @@ class _System:
         mass, gyroscopic, stiffness = _bands(structure)
         bands = rates**2 * mass + rates * speed * gyroscopic + self._lossy * stiffness
         bearings = structure.bearings_n_m * np.reshape(condition.bearing_factors, (-1, 1))
-        rows = 2 * structure.bearing_rows[:, None] + [0, 1]
         supports = bearings + rates * structure.bearings_n_s_m
-        np.add.at(bands[..., _DIAGONAL], (slice(None), rows), supports)
+        for bearing, row in enumerate(structure.bearing_rows):
+            bands[:, 2 * row : 2 * row + 2, _DIAGONAL] += supports[:, bearing]
         joined = bands.reshape(-1, bands.shape[-1]).T
         self._factors, self._pivots, singular = lapack.zgbtrf(joined, _BAND, _BAND, overwrite_ab=1)
         if singular:

@@ -17,7 +17,8 @@ _PROJECTIONS = (_WAVES.conj() * np.where(ORDERS, 2, 1) / len(ANGLES)).T
 
 
 def to_angles(orders: Complex) -> Doubles:
-    return (_WAVES @ orders.reshape(len(ORDERS), -1)).real.reshape(-1, *orders.shape[1:])
+    values = np.asarray((_WAVES @ orders.reshape(len(ORDERS), -1)).real, np.float64)
+    return values.reshape(-1, *orders.shape[1:])
 
 
 def to_orders(values: Doubles) -> Complex:
