@@ -49,9 +49,9 @@ def run(args: argparse.Namespace) -> int:
     jobs = dataset.plan(rotor, args.runs, args.seed, speeds_rpm)
     with dataset.filling(args.output, dataset.size_bytes(rotor, len(jobs), args.seconds)) as draft:
         shutil.copyfile(rotor_file(args.rotor), draft / _ROTOR)
+        save_picture(draft / _PICTURE, rotor)
         with tqdm(jobs, "simulating", unit="run", leave=False, disable=None) as progress:
             dataset.write_set(draft, rotor, progress, args.seconds)
-        save_picture(draft / _PICTURE, rotor)
         faults = visibility(rotor, seconds=args.seconds, speeds_rpm=speeds_rpm)
     summary = {
         "rotor": rotor.name,

@@ -39,10 +39,14 @@ class Job(NamedTuple):
 
 def plan(rotor: Rotor, runs: int, seed: int, speeds_rpm: Sequence[float] = ()) -> list[Job]:
     """Lists `runs` runs a label, which take the given speeds in turn or else draw their own."""
-    runs = whole_number("runs", runs, max(1, len(speeds_rpm)), MOST_RUNS)
+    runs = whole_number("runs", runs, 1, MOST_RUNS)
     seed = whole_number("seed", seed, 0, HIGHEST_SEED)
     if len(speeds_rpm) > MOST_SPEEDS:
         raise InputError(f"expected at most {MOST_SPEEDS} speeds, found {len(speeds_rpm)}")
+    if len(speeds_rpm) > runs:
+        raise InputError(
+            f"expected at least one run for each of {len(speeds_rpm)} speeds, found {runs}"
+        )
     for rpm in speeds_rpm:
         check_speed(rotor, rpm)
     speeds: Sequence[float | None] = speeds_rpm or [None]

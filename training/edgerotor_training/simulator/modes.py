@@ -7,6 +7,7 @@ import numpy as np
 import scipy.linalg
 
 from edgerotor._arrays import Doubles
+from edgerotor.errors import InputError
 from edgerotor_training.simulator.rotor import Rotor
 from edgerotor_training.simulator.structure import Structure, structure_of
 
@@ -44,6 +45,12 @@ def _plane(structure: Structure, axis: int, count: int) -> tuple[Doubles, Double
     stiffness, rows = structure.stiffness.copy(), structure.bearing_rows
     np.add.at(stiffness, (rows, rows), structure.bearings_n_m[:, axis])
     # Solving for 1 / rate^2 keeps the lowest modes precise beside very stiff, short elements.
-    inverses, vectors = scipy.linalg.eigh(structure.mass, stiffness)
+    try:
+        inverses, vectors = scipy.linalg.eigh(structure.mass, stiffness)
+    except np.linalg.LinAlgError as error:
+        softest = f"{structure.bearings_n_m.min():g} N/m"
+        raise InputError(
+            f"expected bearings that hold the shaft, found a stiffness_n_m of only {softest}"
+        ) from error
     rates = 1 / np.sqrt(inverses[::-1][:count])
     return rates, vectors[:, ::-1][:, :count] * rates

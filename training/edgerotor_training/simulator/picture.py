@@ -47,7 +47,7 @@ def _draw_modes(axes: Axes, rotor: Rotor) -> None:
     modes = modes_at_rest(rotor, MODES)
     for frequency_hz, shape in zip(modes.frequencies_hz, modes.shapes, strict=True):
         axes.plot(modes.nodes_mm, shape, label=f"{frequency_hz:,.1f} Hz")
-    axes.set(ylabel="undamped horizontal modes at rest", yticks=[-1, 0, 1])
+    axes.set(ylabel="horizontal modes\nat rest, undamped", yticks=[-1, 0, 1])
     axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=MODES, frameon=False)
 
 
@@ -56,7 +56,7 @@ def _draw_moments(axes: Axes, rotor: Rotor, sketch: Sketch) -> None:
     structure = structure_of(rotor)
     moments_n_m = weight_moments_n_m(structure)
     axes.plot(structure.nodes_mm, moments_n_m, color="#39424e")
-    axes.set_ylabel("moment of the weight, N m")
+    axes.set_ylabel("bending moment\nof the weight, N m")
     axes.margins(y=0.25)
     for at_mm in set(sketch.places_mm.values()):
         point = at_mm, float(np.interp(at_mm, structure.nodes_mm, moments_n_m))
