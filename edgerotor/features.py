@@ -47,7 +47,9 @@ def _harmonic_features(measures: Measures, faintest: Doubles) -> Doubles:
     # It shrinks toward zero as either vector sinks into the noise.
     directions = (measures.harmonics / np.hypot(sizes, noise))[:, :_PHASED_ORDERS]
     first, second = _pairs(len(sizes))
-    phases = (directions[first] * directions[second].conj()).ravel()
+    between_sensors = (directions[first] * directions[second].conj()).ravel()
+    # A crack's 2X and 3X keep step; in this product the unknown zero of angle cancels.
+    phases = np.append(between_sensors, directions[:, 1] ** 3 * directions[:, 2].conj() ** 2)
     levels = np.log(np.hstack([sizes, noise[:, :_PHASED_ORDERS]])).ravel()
     return np.concatenate([levels, phases.real, phases.imag])
 

@@ -14,7 +14,7 @@ INVALID = "invalid"  # bad data, or a mismatch with the model
 
 POOLED_SEGMENTS = 5  # confidence is calibrated for up to this many, and grows no further
 
-_LEAST_FOR_FAULT = 0.6
+_LEAST_FOR_FAULT = 0.5
 _LEAST_FOR_HEALTHY = 0.75
 
 

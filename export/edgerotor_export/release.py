@@ -15,7 +15,7 @@ from edgerotor_training.recipes import Recipe
 from edgerotor_training.scoring import judge, scores_of
 from edgerotor_training.splits import by_column, by_recording
 from edgerotor_training.takes import Log, Take, survey
-from edgerotor_training.training import train
+from edgerotor_training.training import calibration_split, can_fold, train
 
 
 def make_model(
@@ -30,20 +30,22 @@ def make_model(
 ) -> Model:
     """The scores are those of the recordings that `hold_out` names as "column=value".
 
-    Without it, they are of the recordings that were held out to calibrate the confidence.
+    Without it, they are of a fifth of each label's recordings.
     """
     takes, sketch = survey(takes, log)[0], _sketch_beside(data)
     column, _, value = (hold_out or "").partition("=")
-    outer = by_column(takes, column, value) if hold_out else None
-    inner = by_recording(outer.train if outer else takes, seed)
+    outer = by_column(takes, column, value) if hold_out else by_recording(takes, seed)
+    # Without `hold_out`, one fifth serves for scores and calibration, which moves no best class.
+    reused = not hold_out and not can_fold(outer.train, recipe)
+    inner = outer if reused else calibration_split(outer.train, recipe, seed)
     log(
-        f"{len(inner.train)} recordings to train on and {len(inner.held_out)} held out, {inner.description}"
+        f"training on {len(inner.train)} recordings, scoring on {len(outer.held_out)}: {outer.description}"
     )
     source = data.resolve().name + (", on the machine's own healthy recordings" if healthy else "")
     model = build_model(train(inner, recipe, seed=seed, data=source, log=log, healthy=healthy))
 
-    classifier, scored = Classifier(model), outer or inner
-    scores = scores_of([judge(classifier, take) for take in scored.held_out], scored.description)
+    classifier = Classifier(model)
+    scores = scores_of([judge(classifier, take) for take in outer.held_out], outer.description)
     model.manifest = replace(model.manifest, scores=scores, sketch=sketch)
     return model
 

@@ -59,17 +59,15 @@ def fit_familiarity(
     familiarity = Familiarity(unset, examples, train.targets[kept].astype(np.int16), log_rpm, trend)
 
     near, far = [], []
-    for probes, own_takes in ((train, train.takes[kept]), (held_out, np.full(len(kept), -1))):
+    for probes in (train, held_out):
         rows = zip(
             probes.features[:_PROBES], probes.log_rpm, probes.targets, probes.takes, strict=False
         )
         for features, speed, label, take in rows:
-            squares, alike = (
-                familiarity.squared_differences(features, speed, label),
-                familiarity.labels == label,
-            )
-            other_speed = np.abs(log_rpm[alike] - speed) > 2 * SAME_SPEED
-            near.append(squares[own_takes[alike] != take].min(axis=0, initial=np.inf))
+            squares = familiarity.squared_differences(features, speed, label)
+            alike = kept[familiarity.labels == label]
+            other_speed = np.abs(train.log_rpm[alike] - speed) > 2 * SAME_SPEED
+            near.append(squares[train.takes[alike] != take].min(axis=0, initial=np.inf))
             far.append(squares[other_speed].min(axis=0, initial=np.inf))
     at_trained = _limits(np.array(near))
     between = np.maximum(_limits(np.array(far)), at_trained)

@@ -28,7 +28,7 @@ ORDERS = Recipe(
     name="orders",
     windows=None,
     network=networks.orders_network,
-    optimiser=partial(optim.AdamW, lr=4e-3, weight_decay=0.2, fused=True),
+    optimiser=partial(optim.AdamW, lr=4e-3, weight_decay=1.0, fused=True),
     rate_factor=lambda done: min(20 * done + 0.01, 1 - done),
     batch=256,
     epochs=30,

@@ -22,7 +22,7 @@ class Variation(NamedTuple):
 
     snr_db: tuple[float, float] | None = None  # white noise, against each channel's power
     speed_share: float = 0  # time runs faster or slower by up to this
-    gain_db: float = 0  # the scatter of each channel's gain
+    gain_db: float = 0  # the scatter of the overall level; channels differ by a third of it
 
 
 def variants(
@@ -32,7 +32,8 @@ def variants(
     segment = piece.segment
     if rng.random() < _CROPPED_SHARE:
         segment = _cropped(segment, shortest, rng)
-    gains = 10 ** (rng.normal(0, variation.gain_db, (len(segment.signals), 1)) / 20)
+    scatter = rng.normal() + rng.normal(0, 1 / 3, (len(segment.signals), 1))
+    gains = 10 ** (variation.gain_db * scatter / 20)
     signals = segment.signals * gains.astype(np.float32)
     noise_rms = _noise_rms(piece.measures.rms[:, None], variation, rng)
     stretch = 1 + rng.uniform(-1, 1) * variation.speed_share
