@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from edgerotor._arrays import Doubles
-from edgerotor.features import flat
 from edgerotor.measures import Measures
 from edgerotor.model import Model
 from edgerotor.segments import Segment
@@ -32,7 +31,7 @@ class Classifier:
                 None, "no shaft speed could be found: give --rpm or a tachometer channel"
             )
         rpm = measures.rpm if manifest.features.orders and measures.rpm else 1.0
-        features = flat(manifest.features.groups(measures))
+        features = manifest.features.vector(measures)
         inputs = manifest.front_end.inputs(segment.signals, features, rpm)
         if not len(inputs):
             return Opinion(None, "the signal is shorter than one of the model's windows")

@@ -23,24 +23,22 @@ class FeatureSet(msgspec.Struct, frozen=True):
     bands: int
     envelope: bool
 
-    def groups(self, measures: Measures) -> dict[str, Doubles]:
-        """The features, under the names by which users are told of them."""
+    def vector(self, measures: Measures) -> Floats:
+        return np.concatenate([*self.parts(measures).values()], axis=None, dtype=np.float32)
+
+    def parts(self, measures: Measures) -> dict[str, Doubles]:
         faintest = _FAINTEST * measures.rms[:, None]
-        groups = {"band levels": np.log(measures.bands[:, : self.bands] + faintest).ravel()}
+        parts = {"bands": np.log(measures.bands[:, : self.bands] + faintest)}
         if self.orders:
-            groups["harmonics"] = _harmonic_features(measures, faintest)
+            parts |= _harmonic_parts(measures, faintest)
         if self.envelope:
             level, shares = measures.envelope[:, :1], measures.envelope[:, 1:]
             # Noise gives a share of about 0.02, so smaller ones are not told apart.
-            groups["envelope"] = np.log(np.hstack([level + faintest, shares + 0.03])).ravel()
-        return groups
+            parts["envelope"] = np.log(np.hstack([level + faintest, shares + 0.03]))
+        return parts
 
 
-def flat(groups: dict[str, Doubles]) -> Floats:
-    return np.concatenate([*groups.values()], dtype=np.float32)
-
-
-def _harmonic_features(measures: Measures, faintest: Doubles) -> Doubles:
+def _harmonic_parts(measures: Measures, faintest: Doubles) -> dict[str, Doubles]:
     noise = np.hypot(measures.noise, faintest)
     sizes = np.hypot(np.abs(measures.harmonics), noise)
     # The product h h* of two sensors keeps the phase between them and needs no tachometer.
@@ -50,8 +48,12 @@ def _harmonic_features(measures: Measures, faintest: Doubles) -> Doubles:
     between_sensors = (directions[first] * directions[second].conj()).ravel()
     # A crack's 2X and 3X keep step; in this product the unknown zero of angle cancels.
     phases = np.append(between_sensors, directions[:, 1] ** 3 * directions[:, 2].conj() ** 2)
-    levels = np.log(np.hstack([sizes, noise[:, :_PHASED_ORDERS]])).ravel()
-    return np.concatenate([levels, phases.real, phases.imag])
+    floors = np.log(noise[:, :_PHASED_ORDERS])
+    return {
+        "sizes": np.log(sizes),
+        "floors": floors,
+        "phases": np.array([phases.real, phases.imag]),
+    }
 
 
 @cache

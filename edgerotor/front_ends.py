@@ -14,14 +14,14 @@ class OrderFrontEnd(msgspec.Struct, frozen=True, tag="orders"):
     """One input a segment: its features and its speed, standardised."""
 
     means: tuple[float, ...]
-    spreads: tuple[float, ...]
+    gains: tuple[float, ...]  # one over the spread; zero for a feature that is not used
 
     @staticmethod
     def unscaled(features: Floats, rpm: float) -> Floats:
         return np.append(features, np.log(rpm, dtype=np.float32))
 
     def scaled(self, unscaled: Floats) -> Floats:
-        scores = (unscaled - np.array(self.means)) / np.array(self.spreads)
+        scores = (unscaled - np.array(self.means)) * np.array(self.gains)
         return scores.clip(-ORDERS_LIMIT, ORDERS_LIMIT).astype(np.float32)
 
     def inputs(self, signals: Floats, features: Floats, rpm: float) -> Floats:

@@ -11,11 +11,12 @@ from edgerotor.errors import ReadError
 from edgerotor.model import Model
 from edgerotor.sketch import Sketch
 from edgerotor_export.build import build_model
+from edgerotor_training.folds import can_fold
 from edgerotor_training.recipes import Recipe
 from edgerotor_training.scoring import judge, scores_of
 from edgerotor_training.splits import by_column, by_recording
 from edgerotor_training.takes import Log, Take, survey
-from edgerotor_training.training import calibration_split, can_fold, train
+from edgerotor_training.training import calibration_split, train
 
 
 def make_model(

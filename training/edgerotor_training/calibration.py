@@ -1,5 +1,6 @@
 """Fits what a model needs to say "unknown": its confidence, and the limits of its experience."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,6 +13,14 @@ from edgerotor.familiarity import SAME_SPEED, Familiarity, Limits
 from edgerotor.verdicts import HEALTHY, POOLED_SEGMENTS, Calibration
 from edgerotor_training.examples import Examples
 
+# Each group of features has a limit of its own, so that a change in a few is not drowned by many.
+_GROUPS = {
+    "bands": "band levels",
+    "sizes": "harmonics",
+    "floors": "harmonics",
+    "phases": "harmonics",
+    "envelope": "envelope",
+}
 _KEPT_EXAMPLES = 3000
 _PROBES = 1000  # of each of the training and the held-out examples
 _FAMILIAR_SHARE, _LIMIT_MARGIN = 0.995, 1.1
@@ -26,8 +35,8 @@ def fit_calibration(logits: Floats, held_out: Examples, labels: Sequence[str]) -
     # Laplace's rule: n recordings without an error vouch for (n + 1) / (n + 2), and no more.
     doubt = 1 / (len(np.unique(held_out.takes)) + 2)
     pooled = logits.reshape(-1, POOLED_SEGMENTS, len(labels)).mean(axis=1)
-    single = _temperature(logits, held_out.targets, sharpest=0.8)
-    several = _temperature(pooled, held_out.targets[::POOLED_SEGMENTS], sharpest=0.5)
+    single, _ = best_temperature(logits, held_out.targets)
+    several, _ = best_temperature(pooled, held_out.targets[::POOLED_SEGMENTS], sharpest=0.3)
     calibration = Calibration(single, min(several, single), _HEALTHY_LIMIT_RANGE[1], 1 - doubt)
     if HEALTHY not in labels:
         return calibration
@@ -39,19 +48,22 @@ def fit_calibration(logits: Floats, held_out: Examples, labels: Sequence[str]) -
     return replace(calibration, healthy_limit=float(limit))
 
 
-def _temperature(logits: Floats, targets: Integers, sharpest: float) -> float:
+def best_temperature(
+    logits: Floats, targets: Integers, sharpest: float = 0.5
+) -> tuple[float, float]:
+    """The temperature with the least cross-entropy, and that cross-entropy."""
+
     def loss(log_temperature: float) -> float:
-        return -log_softmax(logits / np.exp(log_temperature), axis=1)[
-            np.arange(len(logits)), targets
-        ].mean()
+        shares = log_softmax(logits / np.exp(log_temperature), axis=1)
+        return -shares[np.arange(len(logits)), targets].mean()
 
-    return float(np.exp(minimize_scalar(loss, bounds=np.log([sharpest, 100])).x))
+    found = minimize_scalar(loss, bounds=np.log([sharpest, 100]))
+    return float(np.exp(found.x)), float(found.fun)
 
 
-def fit_familiarity(
-    train: Examples, held_out: Examples, group_sizes: dict[str, int]
-) -> Familiarity:
+def fit_familiarity(train: Examples, held_out: Examples, parts: Sequence[str]) -> Familiarity:
     """Sets each limit by how far recordings lie from the examples of other recordings."""
+    group_sizes = Counter(_GROUPS[part] for part in parts)
     kept = np.argsort(train.targets[:_KEPT_EXAMPLES], kind="stable")
     trend, log_rpm = _trend(train), train.log_rpm[kept]
     examples = train.features[kept] - trend * log_rpm[:, None]

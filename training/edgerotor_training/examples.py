@@ -9,13 +9,10 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from edgerotor._arrays import Floats, Integers
-from edgerotor.familiarity import SAME_SPEED
-from edgerotor.features import FeatureSet, flat
+from edgerotor.features import FeatureSet
 from edgerotor.front_ends import OrderFrontEnd, WindowFrontEnd
 from edgerotor_training.takes import Piece
 from edgerotor_training.variation import Variation, variants
-
-_PARTNERS_TRIED = 24
 
 
 class Examples(NamedTuple):
@@ -54,7 +51,7 @@ class Sampler(NamedTuple):
             for segment, measures in islice(
                 variants(piece, self.variation, self.rng, shortest), repeats
             ):
-                features = flat(self.features.groups(measures))
+                features = self.features.vector(measures)
                 rpm = measures.rpm if self.features.orders and measures.rpm else 1.0
                 inputs = self._inputs(segment.signals, features, rpm, windows)
                 target = self.labels.index(piece.label)
@@ -73,26 +70,3 @@ class Sampler(NamedTuple):
         shuffled = [pieces[index] for index in self.rng.permutation(len(pieces))]
         groups = [[piece for piece in shuffled if piece.label == label] for label in self.labels]
         return map(next, cycle([cycle(group) for group in groups if group]))
-
-
-def between_speeds(examples: Examples, seed: int) -> tuple[Floats, Integers]:
-    """The order inputs and targets, with as many again to fill any gaps between the speeds.
-
-    Each new input lies between an example and a like one of its label at another speed.
-    """
-    inputs, targets = examples.one_by_one()
-    if np.diff(np.sort(examples.log_rpm)).max() < 2 * SAME_SPEED:
-        return inputs, targets
-    rng, blended = np.random.default_rng(seed), inputs.copy()
-    for label in np.unique(targets):
-        rows = np.flatnonzero(targets == label)
-        tried = rng.choice(rows, (_PARTNERS_TRIED, len(rows)))
-        distances = np.array(
-            [np.linalg.norm(inputs[others] - inputs[rows], axis=1) for others in tried]
-        )
-        distances[np.abs(examples.log_rpm[tried] - examples.log_rpm[rows]) < 2 * SAME_SPEED] = (
-            np.inf
-        )
-        partners = tried[distances.argmin(axis=0), np.arange(len(rows))]
-        blended[rows] += rng.uniform(0, 0.5, (len(rows), 1)) * (inputs[partners] - inputs[rows])
-    return np.concatenate([inputs, blended]), np.tile(targets, 2)

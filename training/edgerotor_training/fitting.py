@@ -5,9 +5,16 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 from torch import nn
+from tqdm import tqdm
 
 from edgerotor._arrays import Floats, Integers
 from edgerotor_training.recipes import Recipe
+
+
+def fit(recipe: Recipe, inputs: Floats, targets: Integers, labels: int, seed: int) -> nn.Sequential:
+    epochs = fit_by_epoch(recipe, inputs, targets, labels, seed)
+    *_, network = tqdm(epochs, "fitting", recipe.epochs, leave=False, unit="epoch", disable=None)
+    return network
 
 
 def fit_by_epoch(
@@ -43,3 +50,9 @@ def outputs_of(network: nn.Module, inputs: Floats) -> Floats:
     device = next(network.parameters()).device
     parts = torch.from_numpy(np.ascontiguousarray(inputs)).split(256)
     return torch.cat([network(part.to(device)) for part in parts]).cpu().numpy()
+
+
+def mean_logits(network: nn.Module, inputs: Floats) -> Floats:
+    """For (segments, windows, ...) inputs, each segment's logits as the gateway pools them."""
+    logits = outputs_of(network, inputs.reshape(-1, *inputs.shape[2:]))
+    return logits.reshape(*inputs.shape[:2], -1).mean(axis=1)

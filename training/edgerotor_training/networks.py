@@ -1,6 +1,7 @@
 """The networks. Each is a sequence of stages from an input of some shape to one logit a label."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import torch
 from torch import nn
@@ -20,7 +21,7 @@ def resnet(shape: Sequence[int], labels: int) -> nn.Sequential:
     sensors, length = shape
     widths = (32, 32, 64, 128, 256)
     stem = nn.Sequential(*_convolution(sensors, widths[0], 64, 8), nn.ReLU())
-    blocks = [_block(narrow, wide) for narrow, wide in zip(widths, widths[1:], strict=False)]
+    blocks = [_block(narrow, wide) for narrow, wide in pairwise(widths)]
     flat = widths[-1] * (length // (8 * 2 ** len(blocks) * 4))
     head = nn.Sequential(nn.AvgPool1d(4), nn.Flatten(), nn.Linear(flat, 1024), nn.ReLU())
     return nn.Sequential(stem, *blocks, head, nn.Linear(1024, labels))
@@ -56,6 +57,11 @@ def orders_network(shape: Sequence[int], labels: int, width: int = 128) -> nn.Se
     ]
     blocks = [Residual(branch, nn.Identity()) for branch in branches]
     return nn.Sequential(stem, *blocks, nn.Linear(width, labels))
+
+
+def linear(shape: Sequence[int], labels: int) -> nn.Sequential:
+    """For a few dozen recordings, whose quirks anything deeper would learn by heart."""
+    return nn.Sequential(nn.Linear(shape[0], labels))
 
 
 def _convolution(inputs: int, outputs: int, size: int, stride: int) -> list[nn.Module]:

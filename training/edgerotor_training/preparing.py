@@ -38,6 +38,22 @@ class Prepared(NamedTuple):
     held_out: Examples  # of the training takes, if the split holds none out
     simulated: bool
 
+    @property
+    def feature_parts(self) -> list[str]:
+        """For each feature, the name of the part that it is in."""
+        parts = self.features.parts(self.pieces[0].measures)
+        return [name for name, part in parts.items() for _ in range(part.size)]
+
+    def ignoring(self, parts: Sequence[str]) -> "Prepared":
+        """Silences parts of the order features, in the examples and in the front end."""
+        assert isinstance(self.front_end, OrderFrontEnd)
+        used = ~np.isin([*self.feature_parts, "speed"], parts)
+        return self._replace(
+            front_end=replace(self.front_end, gains=tuple((used * self.front_end.gains).tolist())),
+            train=self.train._replace(inputs=self.train.inputs * used),
+            held_out=self.held_out._replace(inputs=self.held_out.inputs * used),
+        )
+
 
 def prepare(
     split: Split, recipe: Recipe, *, seed: int, log: Log, healthy: Sequence[Take] = ()
@@ -74,7 +90,9 @@ def prepare(
         return Prepared(labels, form, features, windows, pieces, examples, held_out, simulated)
 
     means, spreads = examples.inputs[:, 0].mean(axis=0), examples.inputs[:, 0].std(axis=0)
-    orders = OrderFrontEnd(tuple(means.tolist()), tuple(spreads.clip(_SMALLEST_SPREAD).tolist()))
+    orders = OrderFrontEnd(
+        tuple(means.tolist()), tuple((1 / spreads.clip(_SMALLEST_SPREAD)).tolist())
+    )
     examples, held_out = (
         side._replace(inputs=orders.scaled(side.inputs)) for side in (examples, held_out)
     )

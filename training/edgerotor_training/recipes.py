@@ -22,6 +22,7 @@ class Recipe(NamedTuple):
     examples: int | None  # the size of the training set; None lets it grow with the data
     variation: Variation = Variation()
     label_smoothing: float = 0
+    ignored: tuple[str, ...] = ()  # parts of the order features
 
 
 ORDERS = Recipe(
@@ -35,6 +36,19 @@ ORDERS = Recipe(
     examples=None,
     variation=Variation(snr_db=(-23, 12), speed_share=0.015, gain_db=0.5),
     label_smoothing=0.002,  # bounds the logits, which keeps their int8 steps fine
+)
+_LINEAR = ORDERS._replace(
+    network=networks.linear, optimiser=partial(optim.AdamW, lr=3e-2, weight_decay=0.1, fused=True)
+)
+# A small set cannot teach a network to see through heavy noise, and trying spoils the clean case.
+# Noisier signal than this is then unfamiliar, and so unknown.
+SMALL_SET_VARIATION = ORDERS.variation._replace(snr_db=(-8, 30))
+# On a small set, cross-validation chooses among these.
+ORDERS_FORMS = (
+    ORDERS,
+    _LINEAR,
+    _LINEAR._replace(ignored=("phases",)),
+    _LINEAR._replace(ignored=("phases", "floors", "envelope")),
 )
 RESNET = Recipe(
     name="resnet",

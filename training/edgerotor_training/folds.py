@@ -1,0 +1,43 @@
+"""Cross-validation, by which a small set chooses its network and calibrates it."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from edgerotor._arrays import Floats
+from edgerotor_training.calibration import best_temperature
+from edgerotor_training.fitting import fit, mean_logits
+from edgerotor_training.preparing import Prepared
+from edgerotor_training.recipes import ORDERS_FORMS, Recipe
+from edgerotor_training.takes import Take
+
+FOLDS = 5
+_MOST_TAKES_TO_FOLD = 200  # a fifth of more is enough to calibrate on
+
+
+def can_fold(takes: Sequence[Take], recipe: Recipe) -> bool:
+    """Whether the recordings are few, and the network so quick to fit that each can sit out once."""
+    fewest = min(Counter(take.label for take in takes).values())
+    return recipe.windows is None and len(takes) <= _MOST_TAKES_TO_FOLD and fewest >= 3
+
+
+def best_form(recipe: Recipe, prepared: Prepared, seed: int) -> tuple[Recipe, Floats]:
+    """The form of the orders recipe that does best on takes left out, and its logits for them."""
+    forms = [form._replace(epochs=recipe.epochs) for form in ORDERS_FORMS]
+    tried = [
+        (form, _left_out_logits(form, prepared.ignoring(form.ignored), seed)) for form in forms
+    ]
+    return min(tried, key=lambda trial: best_temperature(trial[1], prepared.held_out.targets)[1])
+
+
+def _left_out_logits(recipe: Recipe, prepared: Prepared, seed: int) -> Floats:
+    by_label = sorted({(piece.label, piece.take) for piece in prepared.pieces})
+    takes, labels = [take for _, take in by_label], len(prepared.labels)
+    logits = np.empty((len(prepared.held_out.takes), labels), np.float32)
+    for fold in range(FOLDS):
+        seen = prepared.train.rows(~np.isin(prepared.train.takes, takes[fold::FOLDS]))
+        unseen = np.isin(prepared.held_out.takes, takes[fold::FOLDS])
+        network = fit(recipe, *seen.one_by_one(), labels, seed)
+        logits[unseen] = mean_logits(network, prepared.held_out.inputs[unseen])
+    return logits
