@@ -36,7 +36,7 @@ def fit_calibration(logits: Floats, held_out: Examples, labels: Sequence[str]) -
     doubt = 1 / (len(np.unique(held_out.takes)) + 2)
     pooled = logits.reshape(-1, POOLED_SEGMENTS, len(labels)).mean(axis=1)
     single, _ = best_temperature(logits, held_out.targets)
-    several, _ = best_temperature(pooled, held_out.targets[::POOLED_SEGMENTS], sharpest=0.3)
+    several, _ = best_temperature(pooled, held_out.targets[::POOLED_SEGMENTS], sharpest=0.1)
     calibration = Calibration(single, min(several, single), _HEALTHY_LIMIT_RANGE[1], 1 - doubt)
     if HEALTHY not in labels:
         return calibration
@@ -49,7 +49,7 @@ def fit_calibration(logits: Floats, held_out: Examples, labels: Sequence[str]) -
 
 
 def best_temperature(
-    logits: Floats, targets: Integers, sharpest: float = 0.5
+    logits: Floats, targets: Integers, sharpest: float = 0.2
 ) -> tuple[float, float]:
     """The temperature with the least cross-entropy, and that cross-entropy."""
 

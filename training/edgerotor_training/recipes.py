@@ -38,11 +38,8 @@ ORDERS = Recipe(
     label_smoothing=0.002,  # bounds the logits, which keeps their int8 steps fine
 )
 _LINEAR = ORDERS._replace(
-    network=networks.linear, optimiser=partial(optim.AdamW, lr=3e-2, weight_decay=0.1, fused=True)
+    network=networks.linear, optimiser=partial(optim.Adam, lr=2e-2, weight_decay=0.015, fused=True)
 )
-# A small set cannot teach a network to see through heavy noise, and trying spoils the clean case.
-# Noisier signal than this is then unfamiliar, and so unknown.
-SMALL_SET_VARIATION = ORDERS.variation._replace(snr_db=(-8, 30))
 # On a small set, cross-validation chooses among these.
 ORDERS_FORMS = (
     ORDERS,

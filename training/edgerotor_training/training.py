@@ -15,7 +15,7 @@ from edgerotor_training.calibration import fit_calibration, fit_familiarity
 from edgerotor_training.fitting import fit, mean_logits
 from edgerotor_training.folds import FOLDS, best_form, can_fold
 from edgerotor_training.preparing import prepare
-from edgerotor_training.recipes import SMALL_SET_VARIATION, Recipe
+from edgerotor_training.recipes import Recipe
 from edgerotor_training.splits import Split, by_recording
 from edgerotor_training.takes import Log, Take
 
@@ -44,8 +44,6 @@ def train(
         data: where the recordings came from, for the manifest.
         healthy: a machine's own recordings, whose runout and noise every example then gets.
     """
-    if not split.held_out:
-        recipe = recipe._replace(variation=SMALL_SET_VARIATION)
     prepared = prepare(split, recipe, seed=seed, log=log, healthy=healthy)
     if not split.held_out:
         recipe, logits = best_form(recipe, prepared, seed)
