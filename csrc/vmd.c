@@ -1,9 +1,13 @@
 #include "vmd.h"
 
 #include <float.h>
+#include <math.h>
 #include <string.h>
 
 #include "ppca.h"
+
+/* The squared change that rounding alone causes in a spectrum whose peak is one. */
+static const double ROUNDING = 2.0 * FLT_EPSILON * FLT_EPSILON;
 
 static size_t span_of(size_t n) { return (n + ER_PAD - 1) / ER_PAD * ER_PAD; }
 
@@ -67,7 +71,7 @@ er_vmd_outcome er_vmd(const er_kernels *kernels, const er_vmd_options *options, 
         const double change = kernels->sweep(&state, measure);
         if (options->tau > 0) ascend(&state, half_multiplier, options->tau);
         outcome.sweeps++;
-        outcome.converged = measure && change <= options->tolerance * energy;
+        outcome.converged = measure && change <= fmax(options->tolerance * energy, ROUNDING);
     }
 
     for (size_t k = 0; k < state.count; k++) centres[k] = state.centres[k] / (2 * n);

@@ -13,7 +13,7 @@ from edgerotor._files import StrPath, replacing
 from edgerotor._versioned import decode_versioned
 from edgerotor.dsp.orders import turned
 from edgerotor.errors import InputError, ModelError
-from edgerotor.measures import BAND_EDGES_HZ, Measures
+from edgerotor.measures import BAND_EDGES_HZ, Measures, band_name
 from edgerotor.sensors import Sensor
 
 FORMAT_VERSION = 1
@@ -60,7 +60,9 @@ class Change(NamedTuple):
 
     def describe(self, name: str, unit: str | None) -> str:
         sizes = f"from {self.before:.3g} to {self.now:.3g} {unit or ''}".rstrip()
-        turn = f", and turned by {self.turn_deg:.0f} degrees" if abs(self.turn_deg) > 15 else ""
+        turn = (
+            f", and turned by {abs(self.turn_deg):.0f} degrees" if abs(self.turn_deg) > 15 else ""
+        )
         return f"{self.what} on {name} went {sizes} (x{self.now / self.before:.2g}){turn}"
 
 
@@ -212,5 +214,4 @@ def _level_changes(state: State, sample: Sample) -> Iterator[Change]:
         excess[:, on_edge[:-1] | on_edge[1:]] = 0
     for row, band in np.argwhere(excess > 1).tolist():
         sizes = float(10 ** (before[row, band] / 20)), float(10 ** (now[row, band] / 20))
-        what = f"{low_hz[band]:.0f}-{high_hz[band]:.0f} Hz"
-        yield Change(row, what, *sizes, 0, float(excess[row, band]))
+        yield Change(row, band_name(band), *sizes, 0, float(excess[row, band]))

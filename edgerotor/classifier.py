@@ -30,7 +30,7 @@ class Classifier:
             return Opinion(
                 None, "no shaft speed could be found: give --rpm or a tachometer channel"
             )
-        rpm = measures.rpm if manifest.features.orders and measures.rpm else 1.0
+        rpm = manifest.features.rpm(measures)
         features = manifest.features.vector(measures)
         inputs = manifest.front_end.inputs(segment.signals, features, rpm)
         if not len(inputs):

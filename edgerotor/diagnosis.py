@@ -9,6 +9,7 @@ import msgspec
 from edgerotor._files import StrPath
 from edgerotor.baseline import Baseline, load_baseline
 from edgerotor.classifier import Classifier
+from edgerotor.contrast import contrasts
 from edgerotor.io import open_stream
 from edgerotor.machine import Machine, load_machine
 from edgerotor.manifest import Scores
@@ -17,9 +18,10 @@ from edgerotor.pipeline import Finding, Pipeline
 from edgerotor.readings import Reading, hints, iso_zone, read_channels
 from edgerotor.recording import Recording, Stream
 from edgerotor.tally import Moment, Tally
-from edgerotor.verdicts import INVALID
+from edgerotor.verdicts import INVALID, is_fault
 
 _CHANGES_TOLD = 4
+_RUNNER_UP_TOLD = 0.05
 
 
 class ModelFacts(msgspec.Struct, frozen=True):
@@ -194,14 +196,31 @@ def _changes(witness: Finding, readings: list[Reading]) -> list[str]:
 
 def _grounds(diagnosis: Diagnosis, witness: Finding, pipeline: Pipeline) -> Iterator[str]:
     if diagnosis.confidence is not None:
-        agreeing = sum(moment.verdict == diagnosis.verdict for moment in diagnosis.timeline)
-        judged = sum(moment.verdict != INVALID for moment in diagnosis.timeline)
-        agreement = f"; {agreeing} of {judged} segments say so on their own" if judged > 1 else ""
-        yield f"the signal is like the model's {diagnosis.verdict} examples{agreement}"
+        yield _likeness(diagnosis)
+    if (
+        is_fault(diagnosis.verdict)
+        and not diagnosis.changes
+        and pipeline.classifier
+        and witness.measures
+    ):
+        names = [reading.name for reading in diagnosis.channels]
+        yield from contrasts(pipeline.classifier.model, witness.measures, names)
     yield from diagnosis.changes
     if pipeline.baseline and diagnosis.baseline is None:
         speed = f"at {witness.rpm:.0f} rpm" if witness.rpm else "whose speed cannot be found"
         yield f"the baseline has not seen a machine {speed}"
+
+
+def _likeness(diagnosis: Diagnosis) -> str:
+    verdict, shares = diagnosis.verdict, diagnosis.probabilities
+    text = f"the signal is like the model's {verdict} examples"
+    judged = [moment.verdict for moment in diagnosis.timeline if moment.verdict != INVALID]
+    if len(judged) > 1:
+        text += f"; {judged.count(verdict)} of {len(judged)} segments say so on their own"
+    best, second = sorted(shares, key=shares.__getitem__, reverse=True)[:2]
+    if best == verdict and shares[second] >= _RUNNER_UP_TOLD:
+        text += f"; it could also be {second} ({shares[second]:.0%})"
+    return text
 
 
 def _caveats(witness: Finding) -> Iterator[str]:

@@ -31,12 +31,14 @@ class Familiarity(NamedTuple):
     log_rpm: Floats  # (count,)
     trend: Floats  # (features,): how each grows with the logarithm of speed
 
+    def differences(self, features: Floats, log_rpm: float, label: int) -> Floats:
+        """The features less each example of a label, as it would be at the same speed."""
+        first, end = np.searchsorted(self.labels, [label, label + 1])
+        return features - self.trend * np.float32(log_rpm) - self.examples[first:end]
+
     def squared_differences(self, features: Floats, log_rpm: float, label: int) -> Floats:
         """The mean squared difference from each example of a label, as (examples, groups)."""
-        first, end = np.searchsorted(self.labels, [label, label + 1])
-        squares = np.square(
-            self.examples[first:end] - (features - self.trend * np.float32(log_rpm))
-        )
+        squares = np.square(self.differences(features, log_rpm, label))
         sizes = np.array([limit.size for limit in self.limits])
         return np.add.reduceat(squares, sizes.cumsum() - sizes, axis=1) / sizes
 

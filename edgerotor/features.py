@@ -23,6 +23,10 @@ class FeatureSet(msgspec.Struct, frozen=True):
     bands: int
     envelope: bool
 
+    def rpm(self, measures: Measures) -> float:
+        """The speed as the model takes it: one, for a model that goes without."""
+        return measures.rpm if self.orders and measures.rpm else 1.0
+
     def vector(self, measures: Measures) -> Floats:
         return np.concatenate([*self.parts(measures).values()], axis=None, dtype=np.float32)
 

@@ -68,6 +68,10 @@ class Measures(NamedTuple):
         return self.shaft.rotation is not None and self.shaft.rotation.source != "given"
 
 
+def band_name(band: int) -> str:
+    return f"{BAND_EDGES_HZ[band]:.0f}-{BAND_EDGES_HZ[band + 1]:.0f} Hz"
+
+
 def usable_bands(up_to_hz: float) -> int:
     return int(np.count_nonzero(BAND_EDGES_HZ[1:] <= up_to_hz * (1 + 1e-6)))
 

@@ -80,7 +80,7 @@ class Pipeline:
             raise InputError(f"expected {RPM_RANGE[0]:g} to {RPM_RANGE[1]:,.0f} rpm, found {rpm:g}")
         self.classifier = Classifier(model, runtime) if isinstance(model, Model) else model
         self._channels, self._rpm, self._runtime = channels, rpm, runtime
-        self._connections: Connections | None = None  # made when there are samples to look at
+        self.connections: Connections | None = None  # made when there are samples to look at
         self._latest: Samples | None = None
 
         known = self._hint().known_range_rpm or (baseline and baseline.rpm_range) or (None,)
@@ -93,7 +93,7 @@ class Pipeline:
     @property
     def wiring(self) -> Wiring | None:
         """None until a segment has been seen, and for as long as the channels do not match."""
-        return self._connections.wiring if self._connections else None
+        return self.connections.wiring if self.connections else None
 
     def push(self, block: Block) -> list[Finding]:
         """Returns a finding for each segment that the block completes or, by a gap, cuts short."""
@@ -106,7 +106,7 @@ class Pipeline:
     def use_model(self, model: Model) -> None:
         """Swaps the model between two segments. If it raises, the old model stays in use."""
         classifier = Classifier(model, self._runtime)
-        self._connections = self._connect(classifier, self._latest)
+        self.connections = self._connect(classifier, self._latest)
         self.classifier = classifier
 
     def _hint(self) -> SpeedHint:
@@ -142,10 +142,10 @@ class Pipeline:
     def _judge(self, cut: Cut) -> Finding:
         self._latest = cut.samples
         try:
-            self._connections = self._connections or self._connect(self.classifier, cut.samples)
+            self.connections = self.connections or self._connect(self.classifier, cut.samples)
         except MismatchError as error:
             return _invalid(cut, [Problem("mismatch", str(error))])
-        wiring, classifier = self._connections.wiring, self.classifier
+        wiring, classifier = self.connections.wiring, self.classifier
         rate_hz = classifier.manifest.sample_rate_hz if classifier else self.sample_rate_hz
         segment = condition(cut.samples, self.sample_rate_hz, wiring, rate_hz)
         if not isinstance(segment, Segment):
@@ -163,7 +163,7 @@ class Pipeline:
             finding = finding._replace(
                 verdict=verdict, confidence=confidence, reasons=reasons, opinion=opinion
             )
-        return self._compared(finding, measures, self._connections)
+        return self._compared(finding, measures, self.connections)
 
     def _quietest_rms(self) -> Doubles | None:
         if self.classifier:

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator
+from enum import IntEnum
 
 from edgerotor.baseline import CHANGED
 from edgerotor.diagnosis import Diagnosis
@@ -25,14 +26,42 @@ _NEXT_STEPS = {
 }
 
 
+class Urgency(IntEnum):
+    """The values are the monitoring-plugin codes, and the order is from least to most urgent."""
+
+    FINE = 0
+    CANNOT_TELL = 3
+    WARNING = 1
+    FAULT = 2
+
+
+def urgency(diagnosis: Diagnosis) -> Urgency:
+    if is_fault(diagnosis.verdict) or diagnosis.iso_zone == "D":
+        return Urgency.FAULT
+    if diagnosis.baseline == CHANGED or diagnosis.iso_zone == "C":
+        return Urgency.WARNING
+    grounds = diagnosis.verdict, diagnosis.baseline, diagnosis.iso_zone
+    if diagnosis.verdict in (UNKNOWN, INVALID) or not any(grounds):
+        return Urgency.CANNOT_TELL
+    return Urgency.FINE
+
+
 def summary(diagnosis: Diagnosis) -> str:
-    title = f"{diagnosis.file or 'recording'}{' (simulated)' if diagnosis.simulated else ''}"
-    lines = [_printable(title)]
+    lines = [title(diagnosis)]
     for heading, text in facts(diagnosis):
         lines += textwrap.wrap(
-            _printable(text), _WIDTH, initial_indent=f"  {heading:<10}", subsequent_indent=" " * 12
+            text, _WIDTH, initial_indent=f"  {heading:<10}", subsequent_indent=" " * 12
         )
-    return "\n".join([*lines, *map(_printable, _table(diagnosis.channels))])
+    if rows := levels(diagnosis.channels[:_MOST_CHANNELS]):
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines += ["", *("  " + "   ".join(map(str.ljust, row, widths)).rstrip() for row in rows)]
+    if (more := len(diagnosis.channels) - _MOST_CHANNELS) > 0:
+        lines.append(f"  and {more} more channels, which --json lists")
+    return "\n".join(map(_printable, lines))
+
+
+def title(diagnosis: Diagnosis) -> str:
+    return f"{diagnosis.file or 'recording'}{' (simulated)' if diagnosis.simulated else ''}"
 
 
 def facts(diagnosis: Diagnosis) -> Iterator[tuple[str, str]]:
@@ -86,7 +115,21 @@ def next_step(diagnosis: Diagnosis) -> str:
     return "if the machine is known to be well, keep this as its baseline (edgerotor baseline)"
 
 
-def vector_text(harmonic: Harmonic) -> str:
+def levels(readings: list[Reading]) -> list[list[str]]:
+    """A table with its headings first, or nothing if there are no readings."""
+    if not readings:
+        return []
+    velocity = any(reading.velocity_rms_mm_s is not None for reading in readings)
+    orders = [f"{each.order}X peak" for each in readings[0].harmonics]
+    rows = [["channel", "unit", "RMS", *["mm/s RMS"] * velocity, *orders]]
+    for reading in readings:
+        iso = "" if reading.velocity_rms_mm_s is None else f"{reading.velocity_rms_mm_s:.3g}"
+        overall = [reading.unit or "?", f"{reading.rms:.3g}", *[iso] * velocity]
+        rows.append([reading.name, *overall, *map(_vector_text, reading.harmonics)])
+    return rows
+
+
+def _vector_text(harmonic: Harmonic) -> str:
     if not harmonic.clear:
         return f"< {harmonic.amplitude + 2 * harmonic.noise:.2g}"
     return f"{harmonic.amplitude:.3g} at {round(harmonic.phase_deg)} deg"
@@ -94,31 +137,6 @@ def vector_text(harmonic: Harmonic) -> str:
 
 def _listed(heading: str, texts: list[str]) -> Iterator[tuple[str, str]]:
     return ((heading if index == 0 else "", text) for index, text in enumerate(texts))
-
-
-def _table(readings: list[Reading]) -> Iterator[str]:
-    if not readings:
-        return
-    velocity = any(reading.velocity_rms_mm_s is not None for reading in readings)
-    rows = [
-        [
-            "channel",
-            "unit",
-            "RMS",
-            *["mm/s RMS"] * velocity,
-            *(f"{each.order}X peak" for each in readings[0].harmonics),
-        ]
-    ]
-    for reading in readings[:_MOST_CHANNELS]:
-        speed = "" if reading.velocity_rms_mm_s is None else f"{reading.velocity_rms_mm_s:.3g}"
-        levels = [reading.unit or "?", f"{reading.rms:.3g}", *[speed] * velocity]
-        rows.append([reading.name, *levels, *map(vector_text, reading.harmonics)])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    yield ""
-    for row in rows:
-        yield "  " + "   ".join(map(str.ljust, row, widths)).rstrip()
-    if len(readings) > _MOST_CHANNELS:
-        yield f"  and {len(readings) - _MOST_CHANNELS} more channels, which --json lists"
 
 
 def _printable(text: str) -> str:

@@ -1,19 +1,12 @@
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from edgerotor.cli import WRONG_CALL, complain
 from edgerotor.cli._common import add_model_arguments, add_rpm_argument, print_json
 from edgerotor.cli._reading import add_reading_arguments
 from edgerotor.errors import EdgerotorError, InputError
 
-if TYPE_CHECKING:
-    from edgerotor.diagnosis import Case, Diagnosis
-
 EXAMPLE = "edgerotor diagnose pump.wav --model pump.erm --report pump.html"
-
-# The monitoring-plugin codes, from the least to the most urgent.
-FINE, CANNOT_TELL, WARNING, FAULT = _URGENCY = 0, 3, 1, 2
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,9 +30,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from edgerotor.diagnosis import examine, load_options
+    from edgerotor.diagnosis import Case, examine, load_options
     from edgerotor.examples import CRACKED
-    from edgerotor.summary import summary
+    from edgerotor.summary import Urgency, summary, urgency
 
     if args.example:
         args.files, args.model = [*args.files, CRACKED], args.model or "three-span"
@@ -50,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
     options = load_options(args.model, args.baseline, args.machine, args.runtime)
 
     cases: list[Case] = []
-    statuses = []
+    statuses: list[int] = []
     for file in args.files:
         try:
             case = examine(
@@ -63,27 +56,15 @@ def run(args: argparse.Namespace) -> int:
             )
         except EdgerotorError as error:
             complain(str(error) if str(Path(file)) in str(error) else f"{file}: {error}")
-            statuses.append(CANNOT_TELL if args.check else WRONG_CALL)
+            statuses.append(Urgency.CANNOT_TELL if args.check else WRONG_CALL)
             continue
         if args.json:
             print_json(case.diagnosis.as_dict())
         else:
             print("\n" * bool(statuses) + summary(case.diagnosis), flush=True)
-        statuses.append(_status(case.diagnosis) if args.check else FINE)
+        statuses.append(urgency(case.diagnosis) if args.check else 0)
         if args.report:
             cases.append(case)
     if cases:
         write_report(args.report, cases)
-    return max(statuses, key=_URGENCY.index)
-
-
-def _status(diagnosis: "Diagnosis") -> int:
-    from edgerotor.baseline import CHANGED
-    from edgerotor.verdicts import INVALID, UNKNOWN, is_fault
-
-    if is_fault(diagnosis.verdict) or diagnosis.iso_zone == "D":
-        return FAULT
-    if diagnosis.baseline == CHANGED or diagnosis.iso_zone == "C":
-        return WARNING
-    grounds = diagnosis.verdict, diagnosis.baseline, diagnosis.iso_zone
-    return CANNOT_TELL if diagnosis.verdict in (UNKNOWN, INVALID) or not any(grounds) else FINE
+    return int(max(statuses, key=[*Urgency].index))

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import jinja2
 import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.ticker import NullFormatter
 
 from edgerotor import __version__
 from edgerotor._files import StrPath, replacing
@@ -59,6 +60,10 @@ def drawing() -> Iterator[None]:
 
 def picture(title: str, caption: str, figure: Figure) -> Picture:
     """As an image, an SVG can neither run a script nor fetch anything."""
+    for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
+        if axis.get_scale() == "log" and axis.isDefault_majfmt:  # the default is written in TeX
+            axis.set_major_formatter("{x:g}")
+            axis.set_minor_formatter(NullFormatter())
     svg = io.BytesIO()
     figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
     return Picture(

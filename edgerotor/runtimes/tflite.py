@@ -1,5 +1,10 @@
 """LiteRT, or on 32-bit ARM its predecessor tflite-runtime, which has the same interface."""
 
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 
 from edgerotor._arrays import Floats
@@ -12,8 +17,9 @@ except ModuleNotFoundError:
 
 class Graph:
     def __init__(self, graph: bytes) -> None:
-        self._interpreter = Interpreter(model_content=graph, num_threads=1)
-        self._interpreter.allocate_tensors()
+        with _no_greeting():
+            self._interpreter = Interpreter(model_content=graph, num_threads=1)
+            self._interpreter.allocate_tensors()
         (source,) = self._interpreter.get_input_details()
         (result,) = self._interpreter.get_output_details()
         self._input = self._interpreter.tensor(source["index"])
@@ -34,3 +40,19 @@ class Graph:
         logits -= self._output_zero
         logits *= self._output_step
         return logits
+
+
+@contextmanager
+def _no_greeting() -> Iterator[None]:
+    """LiteRT announces its delegate on standard error, and has no setting to stop that."""
+    if threading.active_count() > 1:  # another thread's message would be lost with it
+        yield
+        return
+    saved = os.dup(2)
+    try:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)

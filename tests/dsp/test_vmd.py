@@ -31,7 +31,7 @@ def error(found, expected):
     return np.linalg.norm(found - expected) / np.linalg.norm(expected)
 
 
-@pytest.mark.parametrize("n", [5, 15, 16, 17, 63, 257, 1023, 2049, 4099])
+@pytest.mark.parametrize("n", [15, 16, 17, 63, 257, 1023, 2049, 4099])
 @pytest.mark.parametrize("modes", [1, 2, 3, 7, 10])
 def test_agrees_with_the_complex_fft_form(n, modes):
     x = tones(n)

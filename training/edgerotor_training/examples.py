@@ -52,7 +52,7 @@ class Sampler(NamedTuple):
                 variants(piece, self.variation, self.rng, shortest), repeats
             ):
                 features = self.features.vector(measures)
-                rpm = measures.rpm if self.features.orders and measures.rpm else 1.0
+                rpm = self.features.rpm(measures)
                 inputs = self._inputs(segment.signals, features, rpm, windows)
                 target = self.labels.index(piece.label)
                 rows.append((inputs, features, np.log(rpm, dtype=np.float32), target, piece.take))

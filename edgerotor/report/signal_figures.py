@@ -1,0 +1,170 @@
+"""Figures of the segment that best shows a verdict."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from edgerotor._arrays import Complex, Floats
+from edgerotor.dsp.spectrum import Spectrum
+from edgerotor.front_ends import WindowFrontEnd
+from edgerotor.measures import ORDERS, Measures
+from edgerotor.report.page import Picture, picture
+from edgerotor.segments import Segment
+from edgerotor.sensors import Wiring
+
+MOST_SENSORS = 8
+_TURNS_SHOWN = 8
+_MOST_POINTS = 4000
+_BLUE, _GREY, _RED = "#1f6fb2", "#8a94a3", "#c62828"
+
+
+class Witness(NamedTuple):
+    segment: Segment
+    measures: Measures
+    wiring: Wiring
+
+    @property
+    def shown(self) -> int:
+        return min(len(self.wiring.labels), MOST_SENSORS)
+
+    def axis_name(self, row: int) -> str:
+        return f"{self.wiring.labels[row][:24]}\n{self.wiring.sensors[row].unit or ''}"
+
+
+def waveforms(witness: Witness) -> Picture:
+    signals, rate_hz, rpm = (
+        witness.segment.signals,
+        witness.segment.sample_rate_hz,
+        witness.measures.rpm,
+    )
+    n = min(round(_TURNS_SHOWN * 60 / rpm * rate_hz) if rpm else _MOST_POINTS, signals.shape[1])
+    figure, rows = _stacked(witness.shown, "ms")
+    for row, axes in enumerate(rows):
+        axes.plot(1000 * np.arange(n) / rate_hz, signals[row, :n], color=_BLUE, linewidth=0.6)
+        axes.set_ylabel(witness.axis_name(row))
+    return picture(
+        "Waveforms",
+        f"{_TURNS_SHOWN} turns, without the offset." if rpm else "Without the offset.",
+        figure,
+    )
+
+
+def order_spectrum(witness: Witness) -> Picture:
+    measures = witness.measures
+    unit_hz = measures.rpm / 60 if measures.rpm else 1
+    places = np.arange(measures.spectrum.shape[1]) / (measures.seconds * unit_hz)
+    shown = (places > 0) & (places < (10.5 if measures.rpm else np.inf))
+    figure, rows = _stacked(
+        witness.shown, "multiples of the shaft's speed" if measures.rpm else "Hz"
+    )
+    for row, axes in enumerate(rows):
+        axes.semilogy(places[shown], measures.spectrum[row, shown], color=_BLUE, linewidth=0.7)
+        axes.set_ylabel(witness.axis_name(row))
+        if measures.rpm:
+            axes.set_xticks(range(11))
+            axes.grid(axis="x", color="#e3e7ec")
+    return picture("Order spectrum" if measures.rpm else "Spectrum", "Peak amplitudes.", figure)
+
+
+def harmonic_vectors(witness: Witness, normal: dict[int, Complex]) -> Picture:
+    """`normal` has the baseline's 1X to 3X for those sensors that it covers."""
+    figure = Figure((9, 3.4), layout="constrained")
+    for index, axes in enumerate(figure.subplots(1, 3, subplot_kw={"projection": "polar"})):
+        for row in range(witness.shown):
+            vector, colour = witness.measures.harmonics[row, index], f"C{row}"
+            label = f" {witness.wiring.labels[row][:24]}"  # the legend drops what starts with _
+            axes.plot(
+                [np.angle(vector)] * 2,
+                [0, abs(vector)],
+                "-o",
+                color=colour,
+                markevery=[1],
+                label=label,
+            )
+            if row in normal:
+                before = normal[row][index]
+                axes.plot(np.angle(before), abs(before), "o", color=colour, fillstyle="none", ms=9)
+        axes.set_title(f"{index + 1}X", loc="left", y=0.92, weight="bold")
+        axes.set_xticks(np.radians([0, 90, 180, 270]))
+        axes.yaxis.set_major_locator(MaxNLocator(3, prune="lower"))
+        axes.grid(color="#e3e7ec")
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
+    rings = " Rings mark the baseline." if normal else ""
+    return picture("Harmonic vectors", f"Peak amplitude and phase at each sensor.{rings}", figure)
+
+
+def orbits(witness: Witness) -> Iterator[Picture]:
+    """An orbit and a full spectrum for each plane with a horizontal and a vertical sensor."""
+    sensors, measures = witness.wiring.sensors, witness.measures
+    for plane in dict.fromkeys(sensor.plane for sensor in sensors):
+        sides = [
+            [
+                row
+                for row, sensor in enumerate(sensors)
+                if (sensor.plane, sensor.direction) == (plane, side)
+            ]
+            for side in ("horizontal", "vertical")
+        ]
+        if measures.rpm and [*map(len, sides)] == [1, 1]:
+            yield _orbit(witness, sides[0] + sides[1], measures.rpm / 60)
+
+
+def _orbit(witness: Witness, pair: list[int], hz: float) -> Picture:
+    spectrum = Spectrum(witness.segment.signals[pair], witness.segment.sample_rate_hz)
+    figure = Figure((9, 3.4), layout="constrained")
+    orbit, full = figure.subplots(1, 2, width_ratios=(1, 2))
+    x, y = spectrum.lowpassed(4 * ORDERS * hz)
+    middle, reach = (
+        len(x) // 2,
+        round(min(_TURNS_SHOWN / 2 / (hz * spectrum.seconds), 0.4) * len(x)),
+    )
+    orbit.plot(
+        x[middle - reach : middle + reach], y[middle - reach : middle + reach], color=_GREY, lw=0.5
+    )
+    turn = np.exp(1j * np.outer(np.arange(1, ORDERS + 1), np.linspace(0, 2 * np.pi, 200)))
+    orbit.plot(*(witness.measures.harmonics[pair] @ turn).real, color=_RED, linewidth=1.5)
+    orbit.set(xlabel=witness.axis_name(pair[0]), ylabel=witness.axis_name(pair[1]))
+    orbit.set_aspect("equal", "datalim")
+
+    window = np.hanning(len(x))
+    amplitudes = np.abs(np.fft.fftshift(np.fft.fft((x + 1j * y) * window))) / window.sum()
+    orders = np.fft.fftshift(np.fft.fftfreq(len(x), hz * spectrum.seconds / len(x)))
+    shown = np.abs(orders) < ORDERS + 0.5
+    full.semilogy(orders[shown], amplitudes[shown], color=_BLUE, linewidth=0.7)
+    full.set(
+        xlabel="orders: positive turns from horizontal toward vertical",
+        xticks=range(-ORDERS, ORDERS + 1),
+    )
+    names = " and ".join(witness.wiring.labels[row] for row in pair)
+    return picture(
+        f"Orbit and full spectrum of {names}", "Grey is the signal; red is 1X to 6X.", figure
+    )
+
+
+def vmd_modes(witness: Witness, front_end: WindowFrontEnd) -> Picture:
+    from edgerotor.dsp.vmd import denoise, vmd
+
+    window: Floats = witness.segment.signals[0, : front_end.length]
+    result, rate_hz = vmd(window), witness.segment.sample_rate_hz
+    time_ms = 1000 * np.arange(len(window)) / rate_hz
+    figure, (top, *rows) = _stacked(1 + len(result.modes), "ms", height=0.5)
+    top.plot(time_ms, window, color=_GREY, linewidth=0.5)
+    top.plot(time_ms, denoise(window), color=_RED)
+    for axes, mode, centre in zip(rows, result.modes, result.center_frequencies, strict=True):
+        axes.plot(time_ms, mode, color=_BLUE, linewidth=0.6)
+        axes.set_ylabel(f"{centre * rate_hz:.0f} Hz", rotation=0, ha="right", va="center")
+    caption = f"One window of {witness.wiring.labels[0]}, with what the network is given in red; then its modes."
+    return picture("VMD modes", caption, figure)
+
+
+def _stacked(count: int, x_name: str, height: float = 1.15) -> tuple[Figure, list[Axes]]:
+    figure = Figure((9, 0.5 + height * count), layout="constrained")
+    rows = [*figure.subplots(count, sharex=True, squeeze=False)[:, 0]]
+    rows[-1].set_xlabel(x_name)
+    for axes in rows:
+        axes.margins(x=0)
+    return figure, rows
