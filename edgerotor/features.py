@@ -15,6 +15,8 @@ _PHASED_ORDERS = 3
 _PHASE_REACH = 3  # each sensor is paired with this many after it, so features grow linearly
 _FAINTEST = 1e-3  # of a sensor's RMS: levels below this are no longer told apart
 
+_SMALL_STRAY = 0.2  # of a sensor's RMS: any plant has smaller lines from its neighbours
+
 
 class FeatureSet(msgspec.Struct, frozen=True):
     """Which measures a model looks at."""
@@ -35,6 +37,9 @@ class FeatureSet(msgspec.Struct, frozen=True):
         parts = {"bands": np.log(measures.bands[:, : self.bands] + faintest)}
         if self.orders:
             parts |= _harmonic_parts(measures, faintest)
+            parts["strays"] = np.log(
+                np.hypot(measures.strays / measures.rms[:, None], _SMALL_STRAY)
+            )
         if self.envelope:
             level, shares = measures.envelope[:, :1], measures.envelope[:, 1:]
             # Noise gives a share of about 0.02, so smaller ones are not told apart.

@@ -9,7 +9,7 @@ from edgerotor._arrays import Complex, Doubles, Floats
 from edgerotor.dsp.orders import harmonic_vectors, turned
 from edgerotor.dsp.rotation import Rotation, from_line, from_pulses
 from edgerotor.dsp.spectrum import TAPER_MEAN, TAPER_MEAN_SQUARE, Spectrum, taper
-from edgerotor.dsp.speed import USUAL_RANGE_HZ, SpeedSearch
+from edgerotor.dsp.speed import MAINS_HZ, USUAL_RANGE_HZ, SpeedSearch
 from edgerotor.segments import Segment
 
 ORDERS = 6
@@ -56,6 +56,7 @@ class Measures(NamedTuple):
     drift: Doubles  # the RMS below 2.5 Hz
     bands: Doubles  # the RMS between those BAND_EDGES_HZ that the sample rate allows
     envelope: Doubles  # ENVELOPE_PARTS: an RMS, then shares of the envelope's mean
+    strays: Doubles  # the highest peak below 1X, and the highest between the orders up to 6X
     spectrum: Doubles  # peak amplitudes at multiples of 1 / seconds
 
     @property
@@ -96,6 +97,7 @@ def measure(segment: Segment, hint: SpeedHint) -> Measures:
         drift=np.sqrt(squares[:, 0]),
         bands=np.sqrt(squares[:, 2:-1]),
         envelope=_envelope(signals, rate_hz, shaft.rotation),
+        strays=_strays(spectrum, shaft.rotation),
         spectrum=np.sqrt(spectrum.power),
     )
 
@@ -133,6 +135,22 @@ def _orders(spectrum: Spectrum, rotation: Rotation | None) -> tuple[Complex, Dou
     if rotation.source != "tachometer":
         vectors = turned(vectors, -float(np.angle(max(vectors[:, 0], key=abs))))
     return vectors, noise
+
+
+def _strays(spectrum: Spectrum, rotation: Rotation | None) -> Doubles:
+    """Lines that do not keep step with the shaft, as whirl and rubs give. Mains hum is let pass."""
+    if rotation is None:
+        return np.zeros((len(spectrum.power), 2))
+    turns = rotation.hz * spectrum.seconds
+    power = spectrum.power[:, : int(ORDERS * turns)]
+    bins = np.arange(power.shape[1])
+    free = bins > 0.2 * turns
+    for spacing, drift in ((turns, 0.02), *((hz * spectrum.seconds, 0.004) for hz in MAINS_HZ)):
+        free &= np.abs(bins - spacing * np.rint(bins / spacing)) > 2.5 + drift * bins
+    sides = [
+        (power * (free & side)).max(axis=1, initial=0) for side in (bins < turns, bins > turns)
+    ]
+    return np.sqrt(sides).T
 
 
 def _envelope(signals: Floats, rate_hz: float, rotation: Rotation | None) -> Doubles:

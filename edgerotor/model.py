@@ -18,6 +18,7 @@ from edgerotor._files import StrPath, replacing
 from edgerotor._versioned import decode_versioned
 from edgerotor.errors import InputError, ModelError, ReadError
 from edgerotor.familiarity import Familiarity
+from edgerotor.front_ends import OrderFrontEnd
 from edgerotor.io.archive import open_zip
 from edgerotor.manifest import FORMAT_VERSION, Manifest
 
@@ -54,6 +55,22 @@ class Model:
         members |= {f"{name}.npy": _npy_bytes(array) for name, array in arrays.items()}
         checksums = {name: hashlib.sha256(data).hexdigest() for name, data in members.items()}
         return cls(manifest.recipe, msgspec.structs.replace(manifest, checksums=checksums), members)
+
+    def check_sizes(self) -> None:
+        """Raises ValueError if the manifest, which has no checksum, disagrees with the arrays."""
+        manifest, front_end = self.manifest, self.manifest.front_end
+        features, width = (
+            sum(limit.size for limit in manifest.limits),
+            self._array("known_input").shape[1],
+        )
+        scales = front_end.gains if isinstance(front_end, OrderFrontEnd) else front_end.scales
+        if (len(manifest.labels), len(manifest.quietest_rms), features, len(scales)) != (
+            self._array("known_output").shape[1],
+            len(manifest.sensors),
+            self.familiarity.examples.shape[1],
+            width,
+        ):
+            raise ValueError("the sizes in its manifest do not fit its graphs")
 
     def graph(self, runtime: str) -> bytes:
         return self._members[f"model.{runtime}"]
@@ -109,7 +126,9 @@ def load_model(name_or_path: StrPath) -> Model:
         for member, checksum in manifest.checksums.items():
             if hashlib.sha256(members[member]).hexdigest() != checksum:
                 raise ValueError(f"the checksum of {member} is wrong")
-        return Model(name, manifest, members)
+        model = Model(name, manifest, members)
+        model.check_sizes()
+        return model
 
 
 @contextmanager

@@ -74,7 +74,7 @@ def iso_zone(readings: Sequence[Reading], machine: Machine | None) -> str | None
 
 def hints(measures: Measures, wiring: Wiring) -> Iterator[str]:
     """What analysts usually make of such a pattern. Sound machines show some of these too."""
-    if not measures.locked or measures.rpm is None:
+    if not measures.locked:
         return
     orders = np.arange(1, measures.harmonics.shape[1] + 1)
     # The rules of thumb are for velocity or displacement, so acceleration is integrated.
@@ -93,12 +93,10 @@ def hints(measures: Measures, wiring: Wiring) -> Iterator[str]:
         yield f"many harmonics on {name} can mean looseness or a rub"
     if size[0] > 0 and size[1:].max() <= 0.5 * size[0]:
         yield f"1X leads on {name}, as on most machines; if it is high or rising, suspect unbalance or bow"
-    turns = measures.rpm / 60 * measures.seconds
-    below = measures.spectrum[row, round(0.38 * turns) : round(0.52 * turns) + 1]
-    if below.max() > max(
+    if measures.strays[row, 0] > max(
         0.3 * abs(measures.harmonics[row, 0]), 2 * _ABOVE_NOISE * measures.noise[row, 0]
     ):
-        yield f"a line near half the speed on {name} can mean oil whirl or a rub"
+        yield f"a strong line below 1X on {name} can mean oil whirl, a rub or a belt"
     tones = measures.envelope[:, ENVELOPE_PARTS.index("tone")]
     if tones.max() > 0.4 and wiring.sensors[tones.argmax()].kind != "displacement":
         name = wiring.labels[tones.argmax()]

@@ -33,7 +33,9 @@ class Components(NamedTuple):
         return rows.reshape(*leading, d, n)
 
 
-def ppca(x: ArrayLike, components: int, *, method: Literal["closed", "em"] = "closed") -> Components:
+def ppca(
+    x: ArrayLike, components: int, *, method: Literal["closed", "em"] = "closed"
+) -> Components:
     """Fits the maximum-likelihood PPCA to d variables of n samples each, shaped (..., d, n).
 
     `method` is the closed form or expectation-maximisation; both reach the same fit. A loading's

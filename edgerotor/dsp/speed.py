@@ -24,7 +24,7 @@ _SLOWER_IS_LIKELIER = 0.4
 _SLOWER_RIVAL_SHARE, _FASTER_RIVAL_SHARE = 0.6, 0.85
 _SUBHARMONIC_SHARE = 0.35
 
-_MAINS_HZ = (50.0, 60.0)
+MAINS_HZ = (50.0, 60.0)
 _MAINS_TOLERANCE = 0.004  # grids keep within 0.2 Hz
 
 
@@ -103,7 +103,7 @@ class SpeedSearch:
 
         Hum lacks even harmonics, or reaches every channel in the same phase.
         """
-        if all(abs(hz / (k * mains) - 1) > _MAINS_TOLERANCE for mains in _MAINS_HZ for k in (1, 2)):
+        if all(abs(hz / (k * mains) - 1) > _MAINS_TOLERANCE for mains in MAINS_HZ for k in (1, 2)):
             return False
         place = hz * self._spectrum.seconds
         teeth = self._teeth(np.array([place]), self._evidence)[0]

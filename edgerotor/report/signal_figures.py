@@ -99,18 +99,15 @@ def harmonic_vectors(witness: Witness, normal: dict[int, Complex]) -> Picture:
 
 def orbits(witness: Witness) -> Iterator[Picture]:
     """An orbit and a full spectrum for each plane with a horizontal and a vertical sensor."""
-    sensors, measures = witness.wiring.sensors, witness.measures
-    for plane in dict.fromkeys(sensor.plane for sensor in sensors):
-        sides = [
-            [
-                row
-                for row, sensor in enumerate(sensors)
-                if (sensor.plane, sensor.direction) == (plane, side)
-            ]
-            for side in ("horizontal", "vertical")
-        ]
-        if measures.rpm and [*map(len, sides)] == [1, 1]:
-            yield _orbit(witness, sides[0] + sides[1], measures.rpm / 60)
+    planes: dict[str, dict[str, list[int]]] = {}
+    for row, sensor in enumerate(witness.wiring.sensors):
+        # With no plane given, "horizontal-340mm" and "vertical-340mm" are still a pair.
+        plane = sensor.plane or (sensor.name or "").lower().replace(sensor.direction or "", "")
+        planes.setdefault(plane, {}).setdefault(sensor.direction or "", []).append(row)
+    for sides in planes.values():
+        across, up = sides.get("horizontal", []), sides.get("vertical", [])
+        if witness.measures.rpm and len(across) == len(up) == 1:
+            yield _orbit(witness, across + up, witness.measures.rpm / 60)
 
 
 def _orbit(witness: Witness, pair: list[int], hz: float) -> Picture:

@@ -19,6 +19,7 @@ _GROUPS = {
     "sizes": "harmonics",
     "floors": "harmonics",
     "phases": "harmonics",
+    "strays": "lines between the orders",
     "envelope": "envelope",
 }
 _KEPT_EXAMPLES = 3000
