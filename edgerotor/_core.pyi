@@ -46,3 +46,11 @@ def harmonics(rows: Floats, turn: Floats, orders: int) -> Complex:
 
 def envelope(rows: Floats, block: int) -> Floats:
     """The mean square of each row's second difference, block by block."""
+
+def parse_rows(
+    text: memoryview, separator: int, columns: bytes, max_line: int, values: Doubles, first_row: int
+) -> tuple[int, int, int, int]:
+    """Fills (stored columns, rows) `values` from `first_row` on, as csrc/text.h describes.
+
+    `text` ends in a line feed. Returns the bytes and lines consumed, the rows stored and the fault.
+    """

@@ -49,6 +49,19 @@ cdef extern from "ppca.h" nogil:
     double er_ppca_fit(double *, size_t, size_t, double *, double *)
 
 
+cdef extern from "text.h" nogil:
+    ctypedef struct er_dialect:
+        char separator
+        const unsigned char *columns
+        size_t width, max_line
+
+    ctypedef struct er_progress:
+        size_t bytes, lines, rows
+        ptrdiff_t fault
+
+    er_progress er_parse_rows(const er_dialect *, const char *, size_t, double *, size_t, size_t)
+
+
 MAX_MODES = ER_MAX_MODES
 
 cdef const er_kernels *kernels = er_variant(0)
@@ -214,3 +227,14 @@ def envelope(const float[:, ::1] rows, Py_ssize_t block):
         for i in range(rows.shape[0]):
             kernels.envelope(&rows[i, 0], blocks, block, &out[i, 0])
     return levels
+
+
+def parse_rows(const unsigned char[::1] text, char separator, const unsigned char[::1] columns,
+               size_t max_line, double[:, ::1] values, size_t first_row):
+    cdef er_dialect dialect = er_dialect(separator, &columns[0], columns.shape[0], max_line)
+    cdef size_t stride = values.shape[1]
+    cdef er_progress done
+    with nogil:
+        done = er_parse_rows(&dialect, <const char *>&text[0], text.shape[0],
+                             &values[0, first_row], stride, stride - first_row)
+    return done.bytes, done.lines, done.rows, done.fault

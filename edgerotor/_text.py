@@ -3,7 +3,7 @@
 from charset_normalizer import from_bytes
 
 # Left to choose among all code pages, the detector reads a lone "µ" or "°" as Cyrillic or Thai.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 
 
 def encoding_of(data: bytes) -> str | None:
