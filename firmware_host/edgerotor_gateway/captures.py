@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -121,8 +121,12 @@ class CaptureFolder:
     def path(self, alarm_id: int, machine: str) -> Path:
         return self._folder / f"{alarm_id:010d}-{machine}.wav"
 
-    def save(self, capture: Capture) -> bool:
-        """Removes the oldest captures to make room. Returns False if this one alone is too big."""
+    def save(self, capture: Capture, precious: Container[int] = ()) -> bool:
+        """Returns False if the capture alone is too big.
+
+        The oldest make room, and those of `precious` alarms only after all others: a loose cable
+        must not push out the record of a crack.
+        """
         from edgerotor.io.wav import write_wav
 
         size = _HEADER_BYTES + sum(4 * stretch.samples.size for stretch in capture.stretches)
@@ -130,7 +134,8 @@ class CaptureFolder:
             return False
         target = self.path(capture.alarm_id, capture.machine)
         others = [p for p in self._folder.glob("*") if _NAME.fullmatch(p.name) and p != target]
-        for path in sorted(others, reverse=True):
+        others.sort(key=lambda path: (int(path.name.partition("-")[0]) in precious, path.name))
+        for path in reversed(others):
             size += path.stat().st_size
             if size > self._limit_bytes:
                 path.unlink()

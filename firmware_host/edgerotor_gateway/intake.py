@@ -56,6 +56,29 @@ class Intake:
                 self.ended = True
                 self._changed.notify_all()
 
+    def put(self, chunk: Chunk, stop: threading.Event) -> None:
+        """With the queue full, a live source's chunk is dropped, and any other waits."""
+        now_s, count = self._clock(), chunk.samples.shape[1]
+        if chunk.lost is not None:
+            self.lost["link"] += chunk.lost
+        elif self._last_s is not None:
+            taken = round((now_s - self._last_s) * (chunk.header.sample_rate_hz or 0))
+            self.lost["outage"] += max(0, taken - count)
+        self._last_s = now_s
+        with self._changed:
+            while self._queued_bytes >= QUEUE_BYTES and not self.source.live and not stop.is_set():
+                self._changed.wait(POLL_S)
+            self.received += count
+            if self._queued_bytes >= QUEUE_BYTES and self.source.live:
+                self.lost["overflow"] += count
+                self._broken = True
+                return
+            chunk = chunk._replace(after_gap=chunk.after_gap or self._broken)
+            self._queue.append(Arrival(chunk, now_s))
+            self._queued_bytes += _cost(chunk)
+            self._broken = False
+            self._changed.notify_all()
+
     def take(self, timeout_s: float = POLL_S) -> Arrival | None:
         with self._changed:
             if not self._queue and not self.ended:
@@ -80,7 +103,7 @@ class Intake:
                         log.info("%s: receiving %s", self._name, _describe(chunk))
                         self.error = None
                         chunk = chunk._replace(after_gap=True, lost=None)
-                    self._put(chunk, stop)
+                    self.put(chunk, stop)
         except Exception as error:  # drivers raise what they like: daqhats, a bare Exception
             self.failures += 1
             if (message := str(error) or repr(error)) != self.error:
@@ -88,28 +111,6 @@ class Intake:
             self.error = message
             return False
         return True
-
-    def _put(self, chunk: Chunk, stop: threading.Event) -> None:
-        now_s, count = self._clock(), chunk.samples.shape[1]
-        if chunk.lost is not None:
-            self.lost["link"] += chunk.lost
-        elif self._last_s is not None:
-            taken = round((now_s - self._last_s) * (chunk.header.sample_rate_hz or 0))
-            self.lost["outage"] += max(0, taken - count)
-        self._last_s = now_s
-        with self._changed:
-            while self._queued_bytes >= QUEUE_BYTES and not self.source.live and not stop.is_set():
-                self._changed.wait(POLL_S)
-            self.received += count
-            if self._queued_bytes >= QUEUE_BYTES and self.source.live:
-                self.lost["overflow"] += count
-                self._broken = True
-                return
-            chunk = chunk._replace(after_gap=chunk.after_gap or self._broken)
-            self._queue.append(Arrival(chunk, now_s))
-            self._queued_bytes += _cost(chunk)
-            self._broken = False
-            self._changed.notify_all()
 
 
 def _cost(chunk: Chunk) -> int:

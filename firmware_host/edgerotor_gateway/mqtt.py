@@ -32,6 +32,15 @@ IN_FLIGHT = 20  # paho's default, and the default limit of mosquitto
 FAREWELL_S = 3.0
 
 
+class _TlsSocket(ssl.SSLSocket):
+    def do_handshake(self, block: bool = False) -> None:
+        try:
+            super().do_handshake(block)
+        except OSError:
+            self.close()  # paho leaves it open
+            raise
+
+
 class Connection:
     """One connection. A new one starts empty, so the order of delivery is the store's alone."""
 
@@ -67,6 +76,7 @@ class Connection:
             raise ConnectionError(self._refusal or error_string(status))
 
     def drop(self) -> None:
+        self.client.on_connect = self.client.on_publish = None  # a cycle would keep sockets open
         if connection := self.client.socket():
             connection.close()
 
@@ -173,4 +183,5 @@ def credentials(config: MqttConfig) -> tuple[str | None, ssl.SSLContext | None]:
             context.load_cert_chain(path, config.key_file, password="")  # never prompts
     except OSError as error:
         raise InputError(f"{path}: expected a certificate in PEM form; {error}") from error
+    context.sslsocket_class = _TlsSocket
     return password, context

@@ -2,16 +2,18 @@
 
 import json
 import logging
+import shutil
 import sqlite3
 import threading
 from collections import deque
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 
-from edgerotor.errors import EdgerotorError
+from edgerotor.errors import EdgerotorError, ReadError
 from edgerotor_gateway.captures import Capture, CaptureFolder
 from edgerotor_gateway.config import StoreConfig
-from edgerotor_gateway.store import Event, Json, Kind, Store
+from edgerotor_gateway.store import DAMAGE_MARK, Event, Json, Kind, Store, is_damage
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +44,7 @@ class Recorder:
             "alarm": deque(maxlen=MOST_ALARMS),
         }
         self._captures: dict[int, Capture] = {}
+        _check_room(self.store.folder, config.quota_mb)
 
     def add(self, machine: str, kind: Kind, body: Json) -> int:
         """Queues an event, and returns its id. An alarm does not wait for the timer."""
@@ -94,6 +97,9 @@ class Recorder:
             self._pruned_unsent = self.store.pruned_unsent
             self._save_captures()
         except (sqlite3.Error, OSError, EdgerotorError) as error:
+            if is_damage(error):
+                (self.store.folder / DAMAGE_MARK).touch()
+                raise ReadError(f"{self.store.folder}: {error}; a restart sets it aside") from error
             if not self.error:
                 log.error("cannot write to %s: %s", self.store.folder, error)
             self.error = str(error)
@@ -103,8 +109,8 @@ class Recorder:
             self.error = None
 
     def close(self) -> None:
-        self.write()
-        self.store.close()
+        with closing(self.store):
+            self.write()
 
     def _commit(self) -> None:
         with self._mutex:
@@ -125,7 +131,14 @@ class Recorder:
         with self._mutex:
             ready = [c for c in self._captures.values() if c.alarm_id <= self.committed_id]
         for capture in ready:
-            self.dropped_captures += not self.captures.save(capture)
+            self.dropped_captures += not self.captures.save(capture, self.store.fault_ids())
             with self._mutex:
                 if self._captures[capture.alarm_id] is capture:
                     del self._captures[capture.alarm_id]
+
+
+def _check_room(folder: Path, quota_mb: float) -> None:
+    held_bytes = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+    room_mb = (shutil.disk_usage(folder).free + held_bytes) / 1e6
+    if room_mb < quota_mb:
+        log.warning("%s has room for %.0f MB, less than quota_mb: it will fill", folder, room_mb)

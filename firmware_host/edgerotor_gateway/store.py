@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 FILE_NAME = "history.sqlite"
+DAMAGE_MARK = "damaged"  # an empty file that has the next start set the history aside
 TREND_EVERY = 30  # results, so a point about each minute
 PRUNED_AT_ONCE = 200  # rows; this keeps the write-ahead log small
 
@@ -113,6 +114,9 @@ class Store:
     def standing_alarms(self, machine: str) -> list[Alarm]:
         query = "SELECT condition, label FROM alarms WHERE machine = ? AND cleared_at IS NULL"
         return [Alarm(*row) for row in self._rows(query, machine)]
+
+    def fault_ids(self) -> set[int]:
+        return {row[0] for row in self._rows("SELECT id FROM alarms WHERE condition = 'fault'")}
 
     def alarms(self, machine: str, limit: int) -> list[Json]:
         """Those that stand, then the others, each with the newest first."""
@@ -210,19 +214,27 @@ def _locked(folder: Path) -> Iterator[None]:
         yield
 
 
+def is_damage(error: Exception) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (
+        sqlite3.SQLITE_CORRUPT,
+        sqlite3.SQLITE_NOTADB,
+    )
+
+
 def _open(path: Path) -> sqlite3.Connection:
+    if path.with_name(DAMAGE_MARK).exists():
+        _set_aside(path)
     try:
         try:
             return _connect(path, "NORMAL")
         except sqlite3.DatabaseError as error:
-            code = error.sqlite_errorcode & 0xFF
-            if code in (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_FULL):
+            if error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_FULL):
                 # On a full disk there is no room for the log's shared index. This mode needs none.
                 log.warning("%s: %s; opening it for this process alone", path, error)
                 return _connect(path, "EXCLUSIVE")
-            if code not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            if not is_damage(error):
                 raise
-            log.error("%s: %s; moved to %s, to start afresh", path, error, _set_aside(path))
+            _set_aside(path)
             return _connect(path, "NORMAL")
     except sqlite3.Error as error:
         raise ReadError(f"{path}: {error}") from error
@@ -245,15 +257,17 @@ def _connect(path: Path, locking: str) -> sqlite3.Connection:
         )
         if version == 0:
             db.executescript(SCHEMA.format(store=uuid.uuid4().hex[:12]))
-        db.execute("SELECT * FROM meta").fetchall()
+        db.execute("SELECT * FROM meta").fetchall()  # damage here would stop every start
+        db.execute("SELECT * FROM alarms WHERE cleared_at IS NULL").fetchall()
         undo.pop_all()
         return db
 
 
-def _set_aside(path: Path) -> Path:
+def _set_aside(path: Path) -> None:
     """Moves a damaged history, and the captures that its ids name, to a folder of their own."""
     folder = path.with_name(f"damaged-{uuid.uuid4().hex[:8]}")
     folder.mkdir()
     for part in [*path.parent.glob(f"{path.name}*"), *path.parent.glob("captures")]:
         part.rename(folder / part.name)
-    return folder
+    path.with_name(DAMAGE_MARK).unlink(missing_ok=True)
+    log.error("%s is damaged; it was moved to %s, and a new history begins", path, folder)

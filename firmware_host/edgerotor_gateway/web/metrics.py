@@ -39,8 +39,9 @@ class Value(NamedTuple):
     labels: tuple[tuple[str, str], ...] = ()
 
 
-class _Snapshot(NamedTuple):
-    status: Json
+class _Snapshot:
+    def __init__(self, status: Json) -> None:
+        self.status = status
 
     def collect(self) -> list[Metric]:
         families: dict[str, Metric] = {}

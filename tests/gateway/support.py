@@ -1,0 +1,117 @@
+"""Signals, clocks and a machine that tests drive by hand."""
+
+import json
+import threading
+from contextlib import closing, contextmanager
+
+import numpy as np
+
+import edgerotor
+from edgerotor import examples
+from edgerotor_gateway.config import AlarmConfig, MachineConfig, StoreConfig, Tcp
+from edgerotor_gateway.intake import Intake
+from edgerotor_gateway.recorder import Recorder
+from edgerotor_gateway.service import Service
+from edgerotor_gateway.sources.chunk import Chunk, Source
+from edgerotor_gateway.watch import Clocks, Watch
+
+HEALTHY = edgerotor.read(examples.HEALTHY).samples  # one segment each
+CRACKED = edgerotor.read(examples.CRACKED).samples
+DEAD = HEALTHY * np.float32([[1], [0], [1]])
+HEADER = edgerotor.read(examples.HEALTHY).stream().header
+CRACK = "crack-220mm"
+SEGMENT = HEALTHY.shape[1]
+
+
+class Clock:
+    """Moves by `step_s` each time that it is read, and otherwise only when it is set."""
+
+    def __init__(self, step_s=0.0):
+        self.now_s, self.step_s = 0.0, step_s
+
+    def __call__(self):
+        self.now_s += self.step_s
+        return self.now_s
+
+
+class Pauses(threading.Event):
+    """A stop event that notes each wait in place of waiting."""
+
+    def __init__(self):
+        super().__init__()
+        self.asked_s = []
+
+    def wait(self, timeout=None):
+        self.asked_s.append(timeout)
+        return self.is_set()
+
+
+def machine(name="rotor", alarms=None, **options):
+    """Its source is never opened."""
+    rules = AlarmConfig(**{"raise_after": 3, "clear_after": 3} | (alarms or {}))
+    options = {"model": "three-span"} | options
+    return MachineConfig(name, Tcp("127.0.0.1", 1), alarms=rules, **options)
+
+
+class Bench:
+    """A watch and its recorder, with no threads."""
+
+    def __init__(self, folder, **options):
+        self.clock, self.wall, self.results, self._chunks = Clock(), Clock(), [], []
+        self.recorder = Recorder(StoreConfig(str(folder)))
+        source = Source(lambda stop: (chunk for chunk in self._chunks), live=False)
+        self.intake = Intake("rotor", source, self.clock)
+        clocks = Clocks(self.clock, self.wall)
+        try:
+            self.watch = Watch(
+                machine(**options), self.intake, self.recorder, self.results.append, clocks
+            )
+        except BaseException:
+            self.recorder.close()
+            raise
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.recorder.close()
+
+    def feed(self, *signals, header=HEADER, lost=0):
+        for samples in signals:
+            self.intake.put(Chunk(header, samples, lost > 0, lost), threading.Event())
+            self.watch.take(self.intake.take())
+            self.recorder.write()
+        return self.watch.status()
+
+    def alarms(self):
+        self.recorder.write()
+        return self.recorder.store.alarms("rotor", 100)
+
+    def capture(self, alarm):
+        return self.recorder.captures.path(alarm["id"], "rotor")
+
+
+def stored(recorder):
+    return [json.loads(event.body) for event in recorder.store.events_after(0, 1_000_000)]
+
+
+def held_open(*signals, header=HEADER):
+    """A source that gives the signals, and then nothing until it is stopped."""
+
+    def read(stop):
+        yield from (Chunk(header, samples) for samples in signals)
+        stop.wait()
+
+    return Source(read, live=False)
+
+
+@contextmanager
+def serving(config, **options):
+    with closing(Service(config, **options)) as service:
+        thread = threading.Thread(target=service.run)
+        thread.start()
+        try:
+            yield service
+        finally:
+            service.stop()
+            thread.join()
