@@ -137,7 +137,7 @@ def _is_axis(column: Column, values: Samples, position: int) -> bool:
     if not rises(values):
         return False
     if len(values) >= _RAMP_ROWS:
-        return np.count_nonzero(steps > 0) >= 8 and np.count_nonzero(steps < 0) < len(steps) / 50
+        return bool((steps > 0).sum() >= 8 and (steps < 0).sum() < len(steps) / 50)
     even = len(values) >= 3 and np.ptp(steps) <= 0.05 * steps.mean()
     return column.name.lower() == "t" or bool(position == 0 and even)
 

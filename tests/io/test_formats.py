@@ -1,0 +1,196 @@
+import csv
+import json
+import tracemalloc
+import zipfile
+
+import h5py
+import nptdms
+import numpy as np
+import pytest
+import scipy.io
+import soundfile
+
+import edgerotor
+from edgerotor.cli import main
+from edgerotor.errors import ReadError
+from edgerotor.io import open_stream
+from edgerotor.io.archive import open_zip
+from edgerotor.io.wav import write_wav
+
+X = (np.random.default_rng(0).integers(-999, 999, (2, 600)) / 1024).astype(np.float32)
+
+
+def sound(**options):
+    return lambda file, x: soundfile.write(file, x.T, 20_000, **options)
+
+
+def tdms(file, x, segments=3):
+    properties = {"wf_increment": 5e-5, "unit_string": "g"}
+    with nptdms.TdmsWriter(file) as writer:
+        for part in np.array_split(x, segments, axis=1):
+            pairs = zip("xy", part, strict=True)
+            writer.write_segment([nptdms.ChannelObject("g", *pair, properties) for pair in pairs])
+
+
+def hdf5(file, x):
+    with h5py.File(file, "w") as root:
+        root.attrs["sample_rate_hz"] = 20_000
+        data = root.create_dataset("run/data", data=x.T, compression="gzip")
+        data.attrs.update(channels=["x", "y"], units="g")
+
+
+def matlab(file, x):
+    run = {"t": np.arange(x.shape[1]) / 20_000, "x": x[0], "y": x[1], "units": "g", "rate": 25}
+    scipy.io.savemat(file, {"run": run}, do_compression=True)
+
+
+def uff(file, x, binary=False):
+    for name, row in zip("xy", x, strict=True):
+        kind = f"b{1:6}{2:6}{11:12}{row.nbytes:12}{0:6}{0:6}{0:12}{0:12}" if binary else ""
+        axes = [(17, "Time", "s"), (12, "Level", "g"), (0, "NONE", "NONE"), (0, "NONE", "NONE")]
+        lines = [
+            *("    -1", f"    58{kind}", *["NONE"] * 5),
+            f"{1:5}{0:10}{0:5}{0:10} {name:10}{1:10}{0:4} {'NONE':10}{0:10}{0:4}",
+            f"{2:10}{len(row):10}{1:10}{0:13.5e}{5e-5:13.5e}{0:13.5e}",
+            *(f"{code:10}{0:5}{0:5}{0:5} {label:20} {unit:20}" for code, label, unit in axes),
+        ]
+        text = "\n".join("".join(f"{v:13.5e}" for v in six) for six in row.reshape(-1, 6))
+        body = row.tobytes() if binary else text.encode()
+        file.write("\n".join(lines).encode() + b"\n" + body + b"\r\n    -1\n")
+
+
+def text(file, x):
+    rows = np.c_[np.arange(x.shape[1]) / 20_000, x.T]
+    np.savetxt(file, rows, "%.6f", ",", header="Sample rate: 20 kHz\nt,x [g],y [g]")
+
+
+NAMED = {
+    "tdms": tdms,
+    "hdf5": hdf5,
+    "matlab": matlab,
+    "uff": uff,
+    "uff 58b": lambda file, x: uff(file, x, binary=True),
+    "npz": lambda file, x: np.savez(file, data=x, fs=20_000, channels=["x", "y"], unit="g"),
+    "text": text,
+}
+WRITERS = {
+    **NAMED,
+    "wav": sound(format="WAV", subtype="PCM_24"),
+    "extensible": sound(format="WAVEX", subtype="FLOAT"),
+    "rf64": sound(format="RF64", subtype="PCM_16"),
+    "flac": sound(format="FLAC"),
+    "npy": lambda file, x: np.save(file, x),
+    "npy by instant": lambda file, x: np.save(file, x.T.copy()),
+    "tdms in one segment": lambda file, x: tdms(file, x, segments=1),
+}
+
+
+def written(folder, name, x=X):
+    with (folder / "recording").open("w+b") as file:
+        WRITERS[name](file, x)
+    return folder / "recording"
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_each_format_is_known_by_its_content(tmp_path, name):
+    found = edgerotor.read(written(tmp_path, name))
+    np.testing.assert_allclose(found.samples, X, atol=1e-6)
+    assert found.sample_rate_hz == (None if "npy" in name else 20_000)
+    if name in NAMED:
+        assert (found.channels, found.units, found.notes) == (("x", "y"), ("g", "g"), ())
+
+
+@pytest.mark.parametrize("name", ["wav", "rf64", "flac", "tdms", "npy", "uff", "uff 58b"])
+def test_a_cut_file_gives_its_whole_samples_and_a_note(tmp_path, name):
+    x = np.tile(X, 20)
+    path = written(tmp_path, name, x)
+    path.write_bytes(path.read_bytes()[:-501])
+    found = edgerotor.read(path)
+    n = found.samples.shape[1]
+    assert 8000 < n < x.shape[1]
+    np.testing.assert_allclose(found.samples, x[:, :n], atol=1e-6)
+    assert any("cut off" in note for note in found.notes)
+
+
+@pytest.mark.parametrize("name", ["wav", "npy", "tdms", "tdms in one segment"])
+def test_a_long_file_is_never_held_whole(tmp_path, name):
+    x = np.tile(X, 5000)
+    path, position = written(tmp_path, name, x), 0
+    tracemalloc.start()
+    with open_stream(path) as stream:
+        for samples, _ in stream.blocks:
+            assert (samples == x[:, position : (position := position + samples.shape[1])]).all()
+    peak_bytes = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert position == x.shape[1]
+    assert peak_bytes < x.nbytes / 3
+
+
+@pytest.mark.parametrize("name", ["text", "wav", "npy", "npz", "uff", "uff 58b", "tdms"])
+def test_damage_ends_only_in_our_own_error(tmp_path, name):
+    path, rng = written(tmp_path, name, X[:, :60]), np.random.default_rng(0)
+    whole, refusals = path.read_bytes(), []
+    for _ in range(150):
+        data = bytearray(whole)
+        for at in rng.integers(len(data), size=rng.integers(1, 6)) // rng.choice([1, 8]):
+            data[at] = rng.choice([*b'\n\0",;.-:e9 #', rng.integers(256)])
+        path.write_bytes(data[: rng.choice([len(data), rng.integers(len(data))])])
+        try:
+            edgerotor.read(path)
+        except ReadError as error:
+            refusals.append(str(error))
+    assert refusals
+    assert all(refusal.startswith(str(path)) for refusal in refusals)
+
+
+def test_our_wav_keeps_everything_and_is_reproducible(tmp_path):
+    given = edgerotor.Recording(X, 3437.5, ["DE x", "é"], ["µm", None], gaps=[7], simulated=True)
+    write_wav(tmp_path / "a.wav", given)
+    found = edgerotor.read(tmp_path / "a.wav")
+    np.testing.assert_equal(vars(found), vars(given))
+    write_wav(tmp_path / "b.wav", found)
+    assert (tmp_path / "a.wav").read_bytes() == (tmp_path / "b.wav").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("layout", "width", "order"), [("2xint16", 2, "little"), ("2xint24be", 3, "big")]
+)
+def test_raw_samples_follow_their_layout(tmp_path, layout, width, order):
+    data = b"".join(value.to_bytes(width, order, signed=True) for value in (1, -2, 300, -400, 5))
+    (tmp_path / "a.bin").write_bytes(b"head" + data)
+    found = edgerotor.read(tmp_path / "a.bin", raw=f"{layout}+4", rate_hz=100)
+    assert found.samples.tolist() == [[1, 300], [-2, -400]]
+    assert "cut off" in found.notes[0]
+
+
+def test_a_zip_past_its_limit_is_refused(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("a", bytes(2000))
+    with pytest.raises(ReadError, match="1,999 bytes"), open_zip(tmp_path / "a.zip", 1999):
+        pass
+
+
+def test_info_goes_on_after_a_bad_file(tmp_path, capsys):
+    files = [str(tmp_path / "absent"), str(written(tmp_path, "tdms"))]
+    assert main(["info", *files, "--json", "--channels", "y,1"]) == 2
+    output, errors = capsys.readouterr()
+    facts = json.loads(output)
+    assert (facts["sample_rate_hz"], facts["channels"], facts["samples"]) == (
+        20_000,
+        ["y", "x"],
+        600,
+    )
+    assert facts["levels"][0]["ac_rms"] == pytest.approx(X[1].std())
+    assert "absent" in errors
+
+
+def test_files_from_real_instruments(measured):
+    for row in csv.DictReader((measured / "formats/expected.csv").read_text().splitlines()):
+        path = measured / "formats" / row["file"]
+        if not row["channels"]:
+            with pytest.raises(ReadError, match="spectrum"):
+                edgerotor.read(path)
+            continue
+        found = edgerotor.read(path)
+        assert found.samples.shape == (int(row["channels"]), int(row["samples"])), path
+        assert found.sample_rate_hz == (float(row["sample_rate_hz"] or 0) or None), path
