@@ -26,16 +26,16 @@ _OTHER_FILES = {
     "a Git LFS pointer; fetch the file with 'git lfs pull'": rb"version https://git-lfs",
     "an HTML or XML document": rb"(?i:\s*<(!doctype|html|\?xml))",
 }
-RAW_SUFFIXES = frozenset({".bin", ".raw", ".pcm"})
-SUFFIXES = RAW_SUFFIXES | {
+_TEXT_SUFFIXES = frozenset({".csv", ".tsv", ".tab", ".txt", ".asc", ".lvm"})
+SUFFIXES = _TEXT_SUFFIXES | {
     *(".wav", ".wave", ".bwf", ".rf64", ".w64", ".flac", ".aif", ".aiff"),
-    *(".csv", ".tsv", ".tab", ".txt", ".dat", ".asc", ".lvm"),
+    *(".dat", ".bin", ".raw", ".pcm"),
     *(".tdms", ".uff", ".unv", ".uff58", ".mat", ".h5", ".hdf5", ".hdf", ".npy", ".npz"),
 }
 
 
 def format_of(path: Path, *, raw: bool = False) -> str:
-    """Returns the reader's name. With `raw`, a file of no known binary format is bare samples."""
+    """Returns the reader's name. With `raw`, a file of no known format is bare samples."""
     if path.is_dir():
         raise ReadError("expected a recording, found a folder")
     if path.exists() and not path.is_file():
@@ -46,7 +46,7 @@ def format_of(path: Path, *, raw: bool = False) -> str:
         raise ReadError("the file is empty")
     if name := _match(_SIGNATURES, start):
         return name
-    if raw:
+    if raw and path.suffix.lower() not in _TEXT_SUFFIXES:
         return "raw"
     if found := _match(_OTHER_FILES, start):
         raise ReadError(f"expected a recording, found {found}")

@@ -20,6 +20,7 @@ _COMMA_NUMBER = rf"[-+]?(?:(?:[1-9]\d{{0,2}}(?:[. ']\d{{3}})+|\d+)(?:,\d+)?|,\d+
 _DATE = r"\d{1,4}[-/. ](?:\d\d?|[a-z]{3})[-/. ]\d{1,4}"
 _is_point_number = re.compile(_POINT_NUMBER, re.IGNORECASE | re.ASCII).fullmatch
 _is_comma_number = re.compile(_COMMA_NUMBER, re.IGNORECASE | re.ASCII).fullmatch
+_is_odd_number = re.compile(r"[-+(]?\d*[.,\uff0e]\d+(?:[-)]| ?[^\d\s]{1,5})?").fullmatch
 # A cell's class is one letter: n number, m mark of a missing number, t time, d date, w word.
 _classify = re.compile(
     rf"(?P<n>{_POINT_NUMBER}|{_COMMA_NUMBER})"
@@ -101,7 +102,22 @@ def find_layout(lines: list[str], skip: int = 0) -> Layout:
         first_row = _first_row(lines, skip, separator, shape)
     rows = [split_cells(line, separator) for line in sample]
     rows = [cells for cells in rows if _fits(shape_of(cells), shape)]
+    _refuse_odd_numbers(lines[skip:first_row], rows, shape, separator)
     return Layout(separator, _contents(rows, shape, separator), first_row)
+
+
+def _refuse_odd_numbers(
+    header: list[str], rows: list[list[str]], shape: str, separator: str
+) -> None:
+    """Numbers such as "(1.5)", "1.5-" and "1.5 mm" must not pass for a header or for labels."""
+    suspects = [cell for cells in rows[:1] for cell in cells[: len(shape)]]
+    above = next((split_cells(line, separator) for line in reversed(header) if line.strip()), [])
+    if len(above) == len(shape) and all(re.search(r"\d", cell) for cell in above):
+        suspects += above
+    for cell in suspects:
+        joined = separator == " " and re.search(r"[,;][-+]?\d", cell)
+        if shape_of([cell]) == "w" and (joined or _is_odd_number(cell)):
+            raise ReadError(f"expected a plain number in each cell, found {cell[:40]!r}")
 
 
 def _usual_shape(lines: list[str], separator: str) -> tuple[float, str]:

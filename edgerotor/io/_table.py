@@ -166,7 +166,8 @@ def _best_timing(columns: Sequence[Column], survey: Samples, axes: list[int]) ->
     for at in axes:
         if clock := fit_clock(survey[at], _HOUR_S if columns[at].time_of_day else None):
             seconds = _seconds_in(columns[at]) or _implied_seconds(columns[at], survey[at], clock)
-            if _is_time(columns[at]) or (clock.regular and at <= 1) or clock.step == 1:
+            likely = clock.regular and (at <= 1 or seconds or clock.step == 1)
+            if likely or _is_time(columns[at]) or columns[at].name.lower() == "t":
                 timings.append(_Timing(at, clock, seconds))
     titled = [timing for timing in timings if _is_time(columns[timing.column])]
     if len(rates := distinct_rates(filter(None, map(_measured_rate, titled)))) > 1:

@@ -1,13 +1,14 @@
 """WAV and FLAC through libsndfile, and the WAV files that edgerotor writes itself."""
 
 import html
+import io
 import os
 import re
 import struct
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated, BinaryIO, NamedTuple
+from typing import Annotated, Any, BinaryIO, NamedTuple
 
 import msgspec
 import numpy as np
@@ -38,13 +39,30 @@ class _Comment(msgspec.Struct, omit_defaults=True):
 class _Chunks(NamedTuple):
     metadata: bytes = b""  # the LIST and iXML chunks, joined
     cut_off: bool = False
+    unwritten_size_at: int | None = None  # where a recorder never filled in the samples' size
+
+
+class _OpenEnded(io.FileIO):
+    """Shows the samples' size as unknown, so that libsndfile reads to the end of the file."""
+
+    def __init__(self, path: Path, size_at: int) -> None:
+        super().__init__(path)
+        self._size_at = size_at
+
+    def readinto(self, buffer: Any, /) -> int:
+        size_at, count = self._size_at - self.tell(), super().readinto(buffer) or 0
+        for at in range(max(size_at, 0), min(size_at + 4, count)):
+            buffer[at : at + 1] = b"\xff"
+        return count
 
 
 def load(path: Path, stack: ExitStack) -> Stream:
     with path.open("rb") as file:
         chunks = _survey(file)
+    size_at = chunks.unwritten_size_at
+    source = stack.enter_context(_OpenEnded(path, size_at)) if size_at else os.fsencode(path)
     try:
-        sound = stack.enter_context(soundfile.SoundFile(os.fsencode(path)))
+        sound = stack.enter_context(soundfile.SoundFile(source))
     except soundfile.LibsndfileError as error:
         raise ReadError(f"its header is damaged or cut off ({error.error_string})") from error
     check_channels(sound.channels)
@@ -59,7 +77,7 @@ def load(path: Path, stack: ExitStack) -> Stream:
 
 def _survey(file: BinaryIO) -> _Chunks:
     """Finds what libsndfile does not report: long comments, track names and a missing end."""
-    form = file.read(12)[:4]
+    form, stated_size, _ = (file.read(4) for _ in range(3))
     if form not in (b"RIFF", b"RIFX", b"RF64", b"BW64"):
         return _Chunks()
     order = ">" if form == b"RIFX" else "<"
@@ -73,6 +91,8 @@ def _survey(file: BinaryIO) -> _Chunks:
         elif name in (b"LIST", b"iXML") and len(metadata) + size <= _MAX_METADATA_BYTES:
             metadata += file.read(size)
         elif name == b"data":
+            if size == 0 and stated_size != struct.pack(f"{order}I", (file_bytes - 8) % 2**32):
+                return _Chunks(metadata, cut_off=True, unwritten_size_at=start - 4)
             size = long_size if size == _UNKNOWN_SIZE else size
             if size == 0 or start + size > file_bytes:
                 return _Chunks(metadata, cut_off=size > 0)

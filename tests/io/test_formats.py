@@ -143,6 +143,24 @@ def test_damage_ends_only_in_our_own_error(tmp_path, name):
     assert all(refusal.startswith(str(path)) for refusal in refusals)
 
 
+def test_a_wav_whose_sizes_were_never_filled_in_is_read(tmp_path):
+    data = bytearray((path := written(tmp_path, "wav")).read_bytes())
+    data[4:8] = data[40:44] = bytes(4)
+    path.write_bytes(data)
+    found = edgerotor.read(path)
+    np.testing.assert_array_equal(found.samples, X)
+    assert "cut off" in found.notes[0]
+
+
+def test_matlab_7_3_text_and_orientation(tmp_path):
+    with h5py.File(tmp_path / "a.mat", "w", userblock_size=512) as root:
+        root.update({"s/v": X, "s/Fs": [[2e4]], "s/unit": np.array([[109], [109]], "u2")})
+        root["s/unit"].attrs["MATLAB_class"] = np.bytes_(b"char")
+    found = edgerotor.read(tmp_path / "a.mat")
+    np.testing.assert_array_equal(found.samples, X)
+    assert (found.sample_rate_hz, found.units) == (20_000, ("mm", "mm"))
+
+
 def test_our_wav_keeps_everything_and_is_reproducible(tmp_path):
     given = edgerotor.Recording(X, 3437.5, ["DE x", "é"], ["µm", None], gaps=[7], simulated=True)
     write_wav(tmp_path / "a.wav", given)

@@ -68,6 +68,12 @@ def test_numbers_are_those_that_python_reads(tmp_path_factory, values, form):
 def test_a_time_column_is_found_without_titles(read):
     found = read(ROWS)
     assert (found.sample_rate_hz, found.named, len(found.samples)) == (20_000, False, 2)
+    mirrored = "".join(",".join(row.split(",")[::-1]) + "\n" for row in ROWS.split())
+    assert read(mirrored).sample_rate_hz == 20_000
+
+
+def test_a_raw_layout_does_not_apply_to_the_text_files_of_a_batch(read):
+    np.testing.assert_array_equal(read(PLAIN, raw="2xint16").samples, SIGNALS)
 
 
 def test_one_column_of_decimal_commas_is_not_two(read):
@@ -155,6 +161,8 @@ REFUSED = {
     "empty": "",
     "spectrum": stamped("Frequency (Hz)", np.arange(100) / 2),
     "rows of numbers": "Dear colleague,\nthe pump is loud.\n",
+    "plain number.*1.5-": "x,y\n0.5,1.5-\n0.1,2.5\n0.2,3.5\n",
+    "plain number.*2.5 mm": "x;y\n" + "0.1;2.5 mm\n" * 20,
     "PDF": "%PDF-1.7",
     "--raw": "\1\0\2\0" * 100,
     "65,536 characters": "1.5," * 100_000,

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
@@ -57,7 +58,7 @@ def normal_label(text: str) -> str:
     >>> normal_label(" Bent  Shaft"), normal_label("bent_shaft")
     ('bent-shaft', 'bent-shaft')
     """
-    return re.sub(r"[\s_-]+", "-", text.strip().lower())
+    return re.sub(r"[\s_-]+", "-", _folded(text).strip())
 
 
 def normal_heading(text: str) -> str:
@@ -66,7 +67,12 @@ def normal_heading(text: str) -> str:
     >>> normal_heading(" Load (lb)")
     'load_lb'
     """
-    return "_".join(re.findall(r"[^\W_]+", text.lower()))
+    return "_".join(re.findall(r"[^\W_]+", _folded(text)))
+
+
+def _folded(text: str) -> str:
+    """macOS stores "é" as two characters, and other systems as one."""
+    return unicodedata.normalize("NFKC", text).lower()
 
 
 def _from_folders(root: Path) -> list[Example]:
@@ -160,7 +166,11 @@ def _example(folder: Path, cells: dict[str, str]) -> Example:
     for key in ("path", "label"):
         if not cells[key]:
             raise ReadError(f"expected a {key}, found an empty cell")
-    columns = {key: cell for key, cell in cells.items() if key not in ("path", "label")}
+    columns = {
+        key: re.sub(r"^(-?\d+)[.,]00?$", r"\1", cell)  # so that 11 and 11.0 are held out together
+        for key, cell in cells.items()
+        if key not in ("path", "label")
+    }
     if (rpm := _rpm(cells.get("rpm", ""))) is not None:
         columns["rpm"] = f"{rpm:.10g}"
     return Example(_locate(folder, cells["path"]), normal_label(cells["label"]), rpm, columns)
@@ -201,5 +211,5 @@ def _find(folder: Path, name: str) -> Path | None:
     if (folder / name).exists():
         return folder / name
     entries = folder.iterdir() if folder.is_dir() else ()
-    matches = [path for path in entries if path.name.casefold() == name.casefold()]
+    matches = [path for path in entries if _folded(path.name) == _folded(name)]
     return matches[0] if len(matches) == 1 else None
