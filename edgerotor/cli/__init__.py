@@ -30,11 +30,12 @@ COMMANDS = {
     "baseline": Command("learn a machine's normal state from healthy recordings"),
     "simulate": Command("write labelled recordings of a rotor", "simulate"),
     "train": Command("fit a model to labelled recordings", "train"),
-    "evaluate": Command("measure a recipe's accuracy on recordings held out", "train"),
-    "search": Command("search for the best shape of CNN", "train"),
+    "evaluate": Command("measure a recipe's accuracy on recordings held out", "evaluate"),
+    "search": Command("search for the best shape of CNN", "search"),
     "export": Command("write a model's plain ONNX and TFLite graphs"),
     "bench": Command("find out whether this device keeps up"),
     "monitor": Command("watch machines without a pause", "gateway"),
+    "completion": Command("print a script that completes these commands in a shell"),
 }
 
 
