@@ -210,7 +210,7 @@ def _level_changes(state: State, sample: Sample) -> Iterator[Change]:
         # A strong order on a band's edge spills over it, and crosses it at a slightly other speed.
         orders_hz = np.arange(1, 7)[:, None] * state.rpm / 60
         reach_hz = orders_hz * _speed_gap(state.rpm, sample.rpm) + 0.02 * orders_hz + 4
-        on_edge = (np.abs(BAND_EDGES_HZ[: bands + 1] - orders_hz) < reach_hz).any(axis=0)
+        on_edge = np.min(np.abs(BAND_EDGES_HZ[: bands + 1] - orders_hz) - reach_hz, axis=0) < 0
         excess[:, on_edge[:-1] | on_edge[1:]] = 0
     for row, band in np.argwhere(excess > 1).tolist():
         sizes = float(10 ** (before[row, band] / 20)), float(10 ** (now[row, band] / 20))

@@ -1,5 +1,6 @@
 """A model at work on one segment: its network's logits, and its grounds to doubt them."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +25,7 @@ class Classifier:
         self.model, self.manifest = model, model.manifest
         self.network = model.network(runtime)
 
-    def consider(self, segment: Segment, measures: Measures) -> Opinion:
+    def consider(self, segment: Segment, measures: Measures, lap: Callable[[str], None]) -> Opinion:
         manifest = self.manifest
         if manifest.features.orders and measures.rpm is None:
             return Opinion(
@@ -35,7 +36,9 @@ class Classifier:
         inputs = manifest.front_end.inputs(segment.signals, features, rpm)
         if not len(inputs):
             return Opinion(None, "the signal is shorter than one of the model's windows")
+        lap("front end")
         logits = self.network(inputs).mean(axis=0, dtype=np.float64)
+        lap("network")
         strangeness = self.model.familiarity.strangeness(
             features, np.log(rpm), int(logits.argmax())
         )

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -99,7 +100,7 @@ class Model:
             for name, data in {_MANIFEST: manifest, **self._members}.items():
                 archive.writestr(zipfile.ZipInfo(name), data)
 
-    def _array(self, name: str) -> NDArray[np.float32]:
+    def _array(self, name: str) -> NDArray[Any]:
         return np.load(io.BytesIO(self._members[f"{name}.npy"]), allow_pickle=False)
 
 

@@ -1,6 +1,6 @@
 """The one way from samples to findings. Every command pushes its blocks through here."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -58,6 +58,7 @@ class Pipeline:
     Args:
         channels: the channels to use, by name or by number from 1.
         rpm: the shaft's speed, to within 5%.
+        lap: called with each stage's name as the stage ends, for those who time them.
 
     Raises:
         InputError: if the header has no usable sample rate.
@@ -73,6 +74,7 @@ class Pipeline:
         channels: Sequence[str | int] | None = None,
         rpm: float | None = None,
         runtime: str | None = None,
+        lap: Callable[[str], None] = lambda stage: None,
     ) -> None:
         self.header, self.baseline, self.machine = header, baseline, machine
         self.sample_rate_hz = checked_rate(header)
@@ -80,6 +82,7 @@ class Pipeline:
             raise InputError(f"expected {RPM_RANGE[0]:g} to {RPM_RANGE[1]:,.0f} rpm, found {rpm:g}")
         self.classifier = Classifier(model, runtime) if isinstance(model, Model) else model
         self._channels, self._rpm, self._runtime = channels, rpm, runtime
+        self._lap = lap
         self.connections: Connections | None = None  # made when there are samples to look at
         self._latest: Samples | None = None
 
@@ -148,16 +151,18 @@ class Pipeline:
         wiring, classifier = self.connections.wiring, self.classifier
         rate_hz = classifier.manifest.sample_rate_hz if classifier else self.sample_rate_hz
         segment = condition(cut.samples, self.sample_rate_hz, wiring, rate_hz)
+        self._lap("checks")
         if not isinstance(segment, Segment):
             return _invalid(cut, segment)
 
         measures = measure(segment, self._hint())
+        self._lap("measures")
         finding = Finding(cut.start, cut.samples.shape[1], None, measures=measures, segment=segment)
         quietest = self._quietest_rms()
         if problems := [*check_running(segment, measures, wiring.labels, quietest)]:
             return _invalid(cut, problems)._replace(measures=measures, segment=segment)
         if classifier:
-            opinion = classifier.consider(segment, measures)
+            opinion = classifier.consider(segment, measures, self._lap)
             verdict, confidence, reason = classifier.call(opinion)
             reasons = (reason,) if reason else ()
             finding = finding._replace(

@@ -19,7 +19,7 @@ def check_running(
     segment: Segment, measures: Measures, names: Sequence[str], quietest_rms: Doubles | None
 ) -> Iterator[Problem]:
     """`quietest_rms` comes from a model or a baseline, where there is one."""
-    for row in np.flatnonzero(measures.drift > _SKI_SLOPE_SHARE * measures.rms):
+    for row in np.flatnonzero(measures.drift > _SKI_SLOPE_SHARE * measures.rms).tolist():
         text = f"{names[row]} is mostly slow drift (a ski slope): let the sensor settle"
         yield Problem("ski-slope", text)
 

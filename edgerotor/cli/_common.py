@@ -2,10 +2,12 @@
 
 import argparse
 import sys
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from edgerotor.io._formats import SUFFIXES
 from edgerotor.runtimes import RUNTIMES
 
 RECIPES = ("orders", "resnet", "cnn", "vmd-cnn")
@@ -24,6 +26,16 @@ def add_rpm_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--rpm", type=float, metavar="R", help="the speed, to within 5%% (default: from the signal)"
     )
+
+
+def output_path(text: str) -> Path:
+    """An argument's type. With `-o *.wav`, a slip of the shell would overwrite a recording."""
+    path = Path(text)
+    if path.is_dir() or (path.exists() and path.suffix.lower() in SUFFIXES):
+        raise argparse.ArgumentTypeError(
+            f"expected a file to write, found a folder or a recording: {text}"
+        )
+    return path
 
 
 def print_json(value: Any) -> None:

@@ -1,7 +1,6 @@
 import argparse
-from pathlib import Path
 
-from edgerotor.cli._common import add_rpm_argument, log
+from edgerotor.cli._common import add_rpm_argument, log, output_path
 from edgerotor.cli._reading import add_reading_arguments
 
 EXAMPLE = "edgerotor baseline healthy/*.wav -o pump.baseline"
@@ -11,7 +10,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "files", nargs="+", metavar="FILE", help="recordings of the healthy machine"
     )
-    parser.add_argument("-o", "--output", type=Path, required=True, metavar="B")
+    parser.add_argument("-o", "--output", type=output_path, required=True, metavar="B")
     add_rpm_argument(parser)
     add_reading_arguments(parser)
 

@@ -2,7 +2,7 @@ import argparse
 from pathlib import Path
 
 from edgerotor.cli import WRONG_CALL, complain
-from edgerotor.cli._common import add_model_arguments, add_rpm_argument, print_json
+from edgerotor.cli._common import add_model_arguments, add_rpm_argument, output_path, print_json
 from edgerotor.cli._reading import add_reading_arguments
 from edgerotor.errors import EdgerotorError, InputError
 
@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--baseline", type=Path, metavar="B", help="from `edgerotor baseline`")
     add_rpm_argument(parser)
     parser.add_argument(
-        "--report", type=Path, metavar="HTML", help="write the evidence as one page"
+        "--report", type=output_path, metavar="HTML", help="write the evidence as one page"
     )
     parser.add_argument("--json", action="store_true", help="print a JSON object for each file")
     parser.add_argument(

@@ -97,4 +97,4 @@ def from_pulses(tachometer: Floats, seconds: float, pulses_per_turn: int) -> Rot
 def _fit(instants: Doubles, values: Doubles, degree: int, weights: Doubles) -> Doubles:
     basis = np.vander(instants, degree + 1)
     weighted = basis.T * weights
-    return np.linalg.solve(weighted @ basis, weighted @ values)
+    return np.linalg.solve(weighted @ basis, weighted @ values).astype(np.float64)

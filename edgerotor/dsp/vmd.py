@@ -126,7 +126,7 @@ def _first_centres(init: str | ArrayLike, modes: int, n: int, seed: int) -> Doub
         if centres.shape == (modes,) and np.all((centres >= 0) & (centres <= 0.5)):
             return centres
     elif init == "uniform":
-        return np.arange(modes) * (0.5 / modes)
+        return np.arange(modes, dtype=np.float64) / (2 * modes)
     elif init == "zero":
         return np.zeros(modes)
     elif init == "random":

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jinja2
 import matplotlib
@@ -16,7 +16,7 @@ from matplotlib.ticker import NullFormatter
 from edgerotor import __version__
 from edgerotor._files import StrPath, replacing
 
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a channel may be called $x$
     "svg.fonttype": "none",
     "svg.hashsalt": "edgerotor",

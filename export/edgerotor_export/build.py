@@ -21,9 +21,11 @@ def build_model(trained: Trained) -> Model:
     quantized = int8_graph(float_graph(trained.network, calibration[:2]), calibration)
     graphs = {"onnx": quantized.SerializeToString(), "tflite": tflite_graph(quantized)}
 
-    inputs, targets = (
-        np.concatenate([held[:_PARITY_INPUTS], seen[:_PARITY_INPUTS]])
-        for held, seen in zip(trained.held_out, trained.train, strict=True)
+    inputs = np.concatenate(
+        [side[0][:_PARITY_INPUTS] for side in (trained.held_out, trained.train)]
+    )
+    targets = np.concatenate(
+        [side[1][:_PARITY_INPUTS] for side in (trained.held_out, trained.train)]
     )
     expected = outputs_of(trained.network, inputs)
     logits = {runtime: open_network(runtime, graph)(inputs) for runtime, graph in graphs.items()}

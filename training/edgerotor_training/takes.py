@@ -126,12 +126,14 @@ def _pieces(index: int, take: Take, stream: Stream, form: Form, log: Log) -> Ite
             wanted=form.sensors,
             first_block=cut.samples,
         )
-        problems = segment = condition(cut.samples, rate_hz, wiring, form.sample_rate_hz)
+        segment = condition(cut.samples, rate_hz, wiring, form.sample_rate_hz)
         if isinstance(segment, Segment):
             measures = measure(segment, _hint(take))
             if not (problems := [*check_running(segment, measures, wiring.labels, None)]):
                 yield Piece(index, take.label, segment, measures)
                 continue
+        else:
+            problems = segment
         if cut.start == 0 or problems[0].code != "too-short":
             log(f"left out {take.name} at {cut.start / rate_hz:.0f} s: {problems[0].text}")
 
