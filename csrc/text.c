@@ -91,6 +91,34 @@ static inline const char *parse_number(const char *p, char mark, char separator,
     return p;
 }
 
+static inline const char *add_digits(const char *p, uint64_t *digits) {
+    for (unsigned digit; (digit = (unsigned char)*p - (unsigned)'0') < 10; p++)
+        *digits = *digits * 10 + digit;
+    return p;
+}
+
+/* The short way for nearly every cell: a number of at most 19 characters, and nothing else. */
+static inline const char *parse_bare(const char *p, char mark, char separator, double *value) {
+    bool negative = *p == '-';
+    const char *start = p + negative;
+    uint64_t digits = 0;
+    int exponent = 0;
+    if ((p = add_digits(start, &digits)) == start) return NULL;
+    if (*p == mark && mark != separator) {
+        const char *fraction = p + 1;
+        p = add_digits(fraction, &digits);
+        exponent = (int)(fraction - p);
+    }
+    if (p - start > 19) return NULL;
+    if (*p != separator && *p != '\n') {
+        p = parse_exponent(p, &exponent);
+        if (*p != separator && *p != '\n') return NULL;
+    }
+    double size = scale(digits, exponent);
+    *value = negative ? -size : size;
+    return p;
+}
+
 static const char *skip_cell(const char *p, char separator) {
     while (!ends_cell(*p, separator)) p++;
     return p;
@@ -192,7 +220,15 @@ static inline line_outcome parse_line(const er_dialect *dialect, const char *p, 
         int column = dialect->columns[index];
         double value = NAN;
         bool filled = false;
-        p = skip_blanks(p + (index > 0 && *p == separator), separator);
+        p += index > 0 && *p == separator;
+        const char *end = column == ER_POINT || column == ER_COMMA
+                              ? parse_bare(p, column == ER_COMMA ? ',' : '.', separator, values)
+                              : NULL;
+        if (end) {
+            p = end, values += stride, any = true;
+            continue;
+        }
+        p = skip_blanks(p, separator);
         if (*p == '"') p = parse_quoted(p, column, separator, &value, &filled);
         else if ((filled = !ends_cell(*p, separator))) p = parse_content(p, column, separator, &value);
         if (!p) return (line_outcome){p, (ptrdiff_t)index, any};

@@ -5,7 +5,6 @@ from typing import Annotated, Literal
 import msgspec
 
 from edgerotor._files import StrPath
-from edgerotor._toml import load_toml
 from edgerotor.errors import InputError
 from edgerotor.sensors import Direction, Kind
 from edgerotor.units import kind_of, parse_sensitivity, parse_unit
@@ -85,4 +84,6 @@ class Machine(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
 
 def load_machine(path: StrPath) -> Machine:
     """Reads a `machine.toml`. A mistake in it is an InputError that names the file and the key."""
+    from edgerotor._toml import load_toml  # a diagnosis without the file need not import it
+
     return load_toml(path, Machine)
