@@ -17,7 +17,9 @@ _PARITY_INPUTS = 3000  # from each side of the split: enough that chance is not 
 
 def build_model(trained: Trained) -> Model:
     """Raises `ExportError` if either graph drifts from the float network."""
-    calibration = trained.train[0][:: -(-len(trained.train[0]) // _CALIBRATION_INPUTS)]
+    # At random, because labels take turns in the examples and a stride could miss some.
+    chosen = np.random.default_rng(0).permutation(len(trained.train[0]))[:_CALIBRATION_INPUTS]
+    calibration = trained.train[0][chosen]
     quantized = int8_graph(float_graph(trained.network, calibration[:2]), calibration)
     graphs = {"onnx": quantized.SerializeToString(), "tflite": tflite_graph(quantized)}
 
