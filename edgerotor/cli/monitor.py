@@ -143,7 +143,7 @@ def _print_json(result: dict[str, Any]) -> None:
 
 
 def _print_line(result: dict[str, Any]) -> None:
-    sure = f" ({result['confidence']:.0%})" if result["confidence"] else ""
+    sure = f" ({int(100 * result['confidence'])}%)" if result["confidence"] else ""
     parts = [
         f"{result['machine']} at {result['start_s']:.0f} s: {result['state']}",
         result["verdict"] and f"this segment {result['verdict']}{sure}",

@@ -1,6 +1,7 @@
 """The gateway's settings. examples/gateway.toml explains each one."""
 
 import ipaddress
+import re
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
@@ -13,8 +14,6 @@ from edgerotor._files import StrPath
 from edgerotor._toml import load_toml
 from edgerotor.errors import InputError
 
-# A name becomes part of topics, file names and addresses.
-Name = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9][A-Za-z0-9_-]*\Z", max_length=64)]
 Text = Annotated[str, Meta(pattern=r"\A[^\x00-\x1f]+\Z")]
 Port = Annotated[int, Meta(ge=1, le=65535)]
 Rate = Annotated[float, Meta(ge=200, le=2e6)]
@@ -120,7 +119,7 @@ class AlarmConfig(Table):
 
 
 class MachineConfig(Table):
-    name: Name
+    name: str
     source: SourceConfig
     model: Text | None = None
     machine_file: Text | None = None
@@ -132,6 +131,7 @@ class MachineConfig(Table):
     alarms: AlarmConfig = field(default_factory=AlarmConfig)
 
     def __post_init__(self) -> None:
+        _check_name(self.name)
         if self.learn_baseline_s and not self.baseline_file:
             raise InputError("expected a baseline_file to keep what is learnt, found none")
 
@@ -177,12 +177,13 @@ class WebConfig(Table):
 
 class Config(Table):
     machines: Annotated[list[MachineConfig], Meta(min_length=1)] = field(name="machine")
-    name: Name = "gateway"
+    name: str = "gateway"
     store: StoreConfig | None = None
     mqtt: MqttConfig | None = None
     web: WebConfig | None = None
 
     def __post_init__(self) -> None:
+        _check_name(self.name)
         if not self.store and (self.mqtt or self.web):
             raise InputError("expected a [store] for [mqtt] and [web] to read from, found none")
         claims = Counter(claim for machine in self.machines for claim in _claims(machine))
@@ -223,6 +224,12 @@ def is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host == "localhost"
+
+
+def _check_name(name: str) -> None:
+    """A name becomes part of topics, file names and addresses."""
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name):
+        raise InputError(f"expected a name of up to 64 letters, digits, - and _, found {name!r}")
 
 
 def _check_inputs(inputs: tuple[int, ...], count: int) -> None:

@@ -51,9 +51,10 @@ def test_tls_is_the_default_away_from_loopback():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "missing required field `machine`"),
-        (machine(more="modle = 'x'"), "unknown field `modle`"),
-        (machine(name="a/#"), "machine[0].name"),
+        ("", "`machine`"),
+        (machine(more="modle = 'x'"), "`modle`"),
+        (machine(name="a/#"), "found 'a/#'"),
+        ('name = "../up"\n' + machine(), "found '../up'"),
         (machine() * 2, "one use of the name a"),
         (machine() + machine(name="b"), "one use of the device absent"),
         (machine(HATS.format(0, 1)) + machine(HATS.format(2, 3), name="b"), "two masters"),
