@@ -1,19 +1,16 @@
 import argparse
 from pathlib import Path
 
-from edgerotor.cli._common import RECIPES, log, print_json
+from edgerotor.cli._common import log, print_json
 from edgerotor.cli._reading import add_reading_arguments
+from edgerotor.cli._training import add_training_arguments, adjustments_of, setup_of
 
 EXAMPLE = "edgerotor train recordings/ -o pump.erm"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "data", type=Path, metavar="DATA", help="a folder with a sub-folder a label, or a CSV list"
-    )
+    add_training_arguments(parser)
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="M.erm")
-    parser.add_argument("--recipe", choices=RECIPES, default=RECIPES[0], help="(default: orders)")
-    parser.add_argument("--seed", type=_count, default=0, metavar="N")
     parser.add_argument(
         "--hold-out",
         metavar="COLUMN=VALUE",
@@ -27,30 +24,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="the machine's own healthy recordings, to go with simulated DATA",
     )
-    parser.add_argument("--epochs", type=_count, metavar="N", help="in place of the recipe's")
-    parser.add_argument("--examples", type=_count, metavar="N", help="how many inputs to train on")
     parser.add_argument("--json", action="store_true", help="print the scores as JSON")
     add_reading_arguments(parser)
 
 
-def _count(text: str) -> int:
-    if not text.isdecimal():
-        raise argparse.ArgumentTypeError(f"expected a whole number, found {text!r}")
-    return int(text)
-
-
 def run(args: argparse.Namespace) -> int:
-    from edgerotor.machine import load_machine
     from edgerotor.verdicts import HEALTHY
     from edgerotor_export.release import make_model
     from edgerotor_training.recipes import RECIPES
     from edgerotor_training.takes import Setup, Take, takes_in
 
-    setup = Setup(args.rate, args.raw, args.channels, args.machine and load_machine(args.machine))
-    recipe = RECIPES[args.recipe]
-    recipe = recipe._replace(
-        epochs=args.epochs or recipe.epochs, examples=args.examples or recipe.examples
-    )
+    setup, recipe = setup_of(args), adjustments_of(args).applied_to(RECIPES[args.recipe])
     args.output.parent.mkdir(parents=True, exist_ok=True)
     model = make_model(
         takes_in(args.data, Setup() if args.healthy else setup),

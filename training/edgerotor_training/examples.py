@@ -1,7 +1,7 @@
 """Draws balanced examples for a network from the pieces of a set."""
 
 from collections.abc import Iterator, Sequence
-from itertools import cycle, islice
+from itertools import chain, cycle, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -48,22 +48,28 @@ class Sampler(NamedTuple):
         rows, shortest = [], self.windows.length if self.windows else 0
         chosen = islice(self._balanced(pieces), count)
         for piece in tqdm(chosen, "examples", count, leave=False, disable=None):
-            for segment, measures in islice(
-                variants(piece, self.variation, self.rng, shortest), repeats
-            ):
+            draws = variants(piece, self.variation, self.rng, shortest)
+            for segment, measures in islice(draws, repeats):
                 features = self.features.vector(measures)
                 rpm = self.features.rpm(measures)
-                inputs = self._inputs(segment.signals, features, rpm, windows)
+                signals = chain([segment.signals], (later.signals for later, _ in draws))
+                inputs = self._inputs(signals, features, rpm, windows)
                 target = self.labels.index(piece.label)
                 rows.append((inputs, features, np.log(rpm, dtype=np.float32), target, piece.take))
         return Examples(*map(np.array, zip(*rows, strict=True)))
 
-    def _inputs(self, signals: Floats, features: Floats, rpm: float, windows: int) -> Floats:
+    def _inputs(self, draws: Iterator[Floats], features: Floats, rpm: float, count: int) -> Floats:
         if self.windows is None:
             return OrderFrontEnd.unscaled(features, rpm)[None]
-        length = self.windows.length
-        starts = self.rng.integers(signals.shape[1] - length + 1, size=windows)
-        return np.concatenate([self.windows.cut(signals[:, at : at + length]) for at in starts])
+        stretches = islice(self._stretches(draws, self.windows.length), count)
+        return np.concatenate([self.windows.cut(stretch) for stretch in stretches])
+
+    def _stretches(self, draws: Iterator[Floats], length: int) -> Iterator[Floats]:
+        """Takes from each draw of noise about as much as it is long, so that little repeats."""
+        for signals in draws:
+            n = signals.shape[1]
+            for start in self.rng.integers(n - length + 1, size=n // length):
+                yield signals[:, start : start + length]
 
     def _balanced(self, pieces: Sequence[Piece]) -> Iterator[Piece]:
         """Labels take turns, and so do each label's pieces."""

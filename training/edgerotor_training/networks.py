@@ -2,9 +2,23 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import torch
 from torch import nn
+
+
+class Shape(NamedTuple):
+    """The widths of the CNN's layers. The defaults are what its paper's search found."""
+
+    kernels: tuple[int, ...] = (8, 16, 32, 32)  # of each convolution
+    nodes: tuple[int, ...] = (128,)  # of each dense layer
+
+    def __str__(self) -> str:
+        return "+".join("/".join(map(str, widths)) for widths in self)
+
+
+PAPER_SHAPE = Shape()
 
 
 class Residual(nn.Module):
@@ -27,22 +41,17 @@ def resnet(shape: Sequence[int], labels: int) -> nn.Sequential:
     return nn.Sequential(stem, *blocks, head, nn.Linear(1024, labels))
 
 
-def cnn(
-    shape: Sequence[int],
-    labels: int,
-    kernels: Sequence[int] = (8, 16, 32, 32),
-    nodes: Sequence[int] = (128,),
-) -> nn.Sequential:
-    """The crack-against-misalignment paper's network. The defaults are what its search found."""
+def cnn(shape: Sequence[int], labels: int, layers: Shape = PAPER_SHAPE) -> nn.Sequential:
+    """The crack-against-misalignment paper's network, for windows shaped (sensors, 1024)."""
     width, length = shape[0], shape[1] // 4
-    stages = []
-    for count in kernels:
+    stages: list[nn.Sequential] = []
+    for count in layers.kernels:
         convolution = _convolution(width, count, *((3, 1) if stages else (64, 4)))
         stages.append(nn.Sequential(*convolution, nn.ReLU(), nn.MaxPool1d(2)))
         width, length = count, length // 2
     stages[-1].append(nn.Flatten())
     width *= length
-    for count in nodes:
+    for count in layers.nodes:
         stages.append(nn.Sequential(nn.Linear(width, count), nn.ReLU()))
         width = count
     return nn.Sequential(*stages, nn.Linear(width, labels))

@@ -49,6 +49,11 @@ def by_time(takes: Sequence[Take]) -> Split:
     return Split([*starts], [*ends], "by time with a gap, within each recording")
 
 
+def at_random(takes: Sequence[Take]) -> Split:
+    """Every recording on both sides: training draws its windows at random, the test cuts others."""
+    return Split([*takes], [*takes], "at random, within each recording")
+
+
 def by_column(takes: Sequence[Take], column: str, value: str) -> Split:
     """Holds out every recording that has `value` in a column of the list."""
     values = column_values(takes, column)

@@ -1,0 +1,40 @@
+"""What a user may change about a recipe."""
+
+from functools import partial
+from typing import NamedTuple
+
+from edgerotor.errors import InputError
+from edgerotor_training.networks import Shape, cnn
+from edgerotor_training.recipes import Recipe
+
+# A network learns a fixed draw of noise by heart, so the same steps go over more examples.
+_MORE_WITH_NOISE = 4
+
+
+class Adjustments(NamedTuple):
+    """None keeps what the recipe has."""
+
+    snr_db: tuple[float, float] | None = None  # the range of white noise added in training
+    epochs: int | None = None
+    examples: int | None = None
+    shape: Shape | None = None
+
+    def applied_to(self, recipe: Recipe) -> Recipe:
+        if self.shape:
+            if recipe.network is not cnn:
+                raise InputError(f"a shape is for the recipes cnn and vmd-cnn, found {recipe.name}")
+            recipe = recipe._replace(network=partial(cnn, layers=self.shape))
+        if self.snr_db:
+            recipe = _with_noise(recipe, self.snr_db)
+        return recipe._replace(
+            epochs=self.epochs or recipe.epochs, examples=self.examples or recipe.examples
+        )
+
+
+def _with_noise(recipe: Recipe, snr_db: tuple[float, float]) -> Recipe:
+    noisy = recipe._replace(variation=recipe.variation._replace(snr_db=snr_db))
+    if recipe.windows is None or recipe.examples is None:
+        return noisy
+    return noisy._replace(
+        examples=recipe.examples * _MORE_WITH_NOISE, epochs=-(-recipe.epochs // _MORE_WITH_NOISE)
+    )

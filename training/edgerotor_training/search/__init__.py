@@ -1,0 +1,1 @@
+"""The genetic search over the CNN's shape. See docs/evaluation.md."""
