@@ -66,7 +66,7 @@ def prepare(
     ]
     if healthy:
         own = [*pieces_of(healthy, form, log)]
-        sides = [graft(side, own, rng) for side in sides]
+        sides = [side and graft(side, own, rng) for side in sides]
     features = _feature_set(form, sides[0], recipe)
     pieces, held_pieces = (_usable(side, features, recipe, log) for side in sides)
     if not split.held_out:
