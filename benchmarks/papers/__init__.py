@@ -1,0 +1,1 @@
+"""Runs the experiments of both papers, and writes docs/papers.md: `python -m benchmarks.papers`."""
