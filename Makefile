@@ -34,8 +34,10 @@ lint: .venv/.dev
 
 # Each of these three rewrites its page in docs/.
 bench: .venv/.bench
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 RAYON_NUM_THREADS=1 $(BIN)/pytest -q benchmarks --benchmark-json build/bench.json
-	$(BIN)/python -m benchmarks.page build/bench.json
+	mkdir -p build
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 RAYON_NUM_THREADS=1 $(BIN)/python -m pytest -q benchmarks/speed \
+		--benchmark-max-time 0.3 --benchmark-json build/bench.json -W ignore
+	$(BIN)/python -m benchmarks.speed.page build/bench.json
 
 accuracy: .venv/.dev
 	$(BIN)/python -m benchmarks.accuracy

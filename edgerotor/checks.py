@@ -23,6 +23,7 @@ Code = Literal[
     "mismatch",
 ]
 
+_LARGEST = 1e15  # float32 can square and sum this; instruments write more only to mark an overload
 _SHORTEST_DROPOUT = 16  # equal samples in a row
 _FEWEST_CLIPPED = 10  # samples at one limit
 _DUPLICATE_DIFFERENCE = 0.01  # RMS, as a share of the channel's
@@ -38,9 +39,9 @@ class Problem(NamedTuple):
 def check_channel(samples: Samples, name: str) -> Problem | None:
     """Checks one channel as it was recorded, before any scaling or filter blurs its levels."""
     lowest, highest = samples.min(), samples.max()
-    if not (abs(lowest) < 1e30 and abs(highest) < 1e30):
+    if not (abs(lowest) < _LARGEST and abs(highest) < _LARGEST):
         return Problem("not-finite", f"{name} has samples that are missing, NaN or infinite")
-    if lowest == highest:
+    if highest - lowest < 1 / _LARGEST:
         return Problem("flat", f"{name} is a flat line: check the sensor and its cable")
 
     repeats = samples[1:] == samples[:-1]

@@ -7,6 +7,7 @@ import numpy as np
 
 from edgerotor.classifier import Classifier
 from edgerotor.diagnosis import examine
+from edgerotor.errors import ReadError
 from edgerotor.manifest import Scores
 from edgerotor.verdicts import HEALTHY, INVALID, UNKNOWN, is_fault
 from edgerotor_training.takes import Take
@@ -22,7 +23,10 @@ class Result(NamedTuple):
 def judge(classifier: Classifier, take: Take) -> Result:
     rate_hz, raw, channels, machine = take.setup
     options = {"model": classifier, "rpm": take.rpm, "channels": channels, "machine": machine}
-    diagnosis = examine(take.source, rate_hz=rate_hz, raw=raw, **options).diagnosis
+    try:
+        diagnosis = examine(take.source, rate_hz=rate_hz, raw=raw, **options).diagnosis
+    except ReadError:  # damage deep in one file must not cost a whole training
+        return Result(take.label, INVALID, None, None)
     shares = diagnosis.probabilities
     best_class = max(shares, key=shares.__getitem__, default=None)
     return Result(take.label, diagnosis.verdict, best_class, diagnosis.confidence)

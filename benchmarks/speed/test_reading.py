@@ -1,6 +1,6 @@
 """Reading text against pandas, and memory against length, each as a whole process.
 
-Run with `pytest benchmarks/test_reading.py -s`. The longest files take 900 MB of disk.
+The longest files take 900 MB of disk.
 """
 
 import subprocess
@@ -74,9 +74,8 @@ def csv_file(request, tmp_path_factory):
 
 
 @pytest.mark.parametrize("reader", READERS)
-def test_text(benchmark, csv_file, reader):
-    benchmark.group = csv_file.name
-    benchmark.pedantic(python, (READERS[reader], csv_file), rounds=3, warmup_rounds=1)
+def test_text(timed, csv_file, reader):
+    timed("text", csv_file.stem, reader, lambda: python(READERS[reader], csv_file), rounds=3)
 
 
 @pytest.mark.parametrize(

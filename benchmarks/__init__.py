@@ -1,0 +1,1 @@
+"""Measurements of speed and accuracy, and the pages that they write."""

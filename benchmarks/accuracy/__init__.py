@@ -1,0 +1,1 @@
+"""Measures the orders recipe, and writes docs/accuracy.md: `make accuracy`."""

@@ -1,0 +1,146 @@
+"""The shipped models on runs whose seeds no training used. No speed is given."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from msgspec.structs import replace
+
+from benchmarks.accuracy._common import fitted, noise_name, share, under_noise
+from benchmarks.papers.tables import markdown
+from edgerotor import load_model
+from edgerotor.classifier import Classifier
+from edgerotor.verdicts import HEALTHY, is_fault
+from edgerotor_training.scoring import Result, judge, scores_of
+from edgerotor_training.simulator import Rotor, load_rotor, run_seed, simulate_run
+from edgerotor_training.simulator.rotor import Bow, Crack, Fault, Misalignment, Unbalance
+from edgerotor_training.takes import Take
+
+SEED = 2027
+NEW_RUNS = [  # rig, seconds, SNR in dB, runs a label, target
+    ("three-span", 2, None, 200, "99%"),
+    ("three-span", 2, -10, 200, "92%"),
+    ("three-span", 10, -10, 100, "97%"),
+    ("two-disc", 2, None, 250, ""),
+    ("two-disc", 2, -10, 250, "99%"),
+    ("two-disc", 10, -10, 100, ""),
+]
+UNSEEN = [
+    Fault("an open slot at 220 mm", crack=Crack(220, kind="open")),
+    Fault("a crack at 160 mm, between two trained places", crack=Crack(160, kind="breathing")),
+    Fault("a crack at 800 mm, in the third span", crack=Crack(800, kind="breathing")),
+    Fault("misalignment of 0.1 mm", misalignment=Misalignment(310, offset_mm=0.1)),
+    Fault("twenty times the usual unbalance", unbalance=Unbalance(480, 2e-4)),
+    Fault("a bow of 50 um", bow=Bow(0, 320, 50)),
+]
+
+
+def runs(rotor: Rotor, labels: Sequence[str], count: int, seconds: float = 2) -> Iterator[Take]:
+    for label in labels:
+        for number in range(count):
+            run = simulate_run(rotor, label, run_seed(SEED, label, number), seconds=seconds)
+            yield Take(f"{label} {number}", label, run.recording)
+
+
+def judged(rig: str, takes: Iterator[Take], snr_db: float | None = None) -> list[Result]:
+    classifier, rng = Classifier(load_model(rig)), np.random.default_rng(SEED)
+    return [judge(classifier, under_noise(take, snr_db, rng)) for take in takes]
+
+
+def new_runs() -> str:
+    rows = []
+    for rig, seconds, snr_db, count, target in NEW_RUNS:
+        rotor = load_rotor(rig)
+        results = judged(rig, runs(rotor, rotor.labels, count, seconds), snr_db)
+        scores, called = scores_of(results, ""), [each for each in results if each.confidence]
+        errors = Counter(
+            " and ".join(sorted([each.label, each.verdict or ""]))
+            for each in called
+            if each.verdict != each.label
+        )
+        stated = np.mean([each.confidence for each in called])
+        rows.append([
+            f"`{rig}`, {seconds} s, {noise_name(snr_db)}",
+            target,
+            share(scores.right, scores.recordings),
+            str(scores.unknown),
+            f"{errors.total()}" + "".join(f" ({n} between {pair})" for pair, n in errors.most_common(1)),
+            f"{stated:.1%}; {scores.right / len(called):.1%}",
+        ])  # fmt: skip
+    return markdown(
+        ["Case", "Target", "Right", "Unknown", "Wrong", "Confidence stated; borne out"], rows
+    )
+
+
+def false_alarms() -> str:
+    levels, count = [None, 0, -10, -15, -20], 400
+    rows = [
+        [
+            f"`{rig}`",
+            *(
+                str(
+                    scores_of(
+                        judged(rig, runs(load_rotor(rig), [HEALTHY], count), db), ""
+                    ).false_alarms
+                )
+                for db in levels
+            ),
+        ]
+        for rig in ("three-span", "two-disc")
+    ]
+    return markdown([f"Of {count} healthy runs", *map(noise_name, levels)], rows)
+
+
+def unseen_faults() -> str:
+    rows, count = [], 40
+    for fault in UNSEEN:
+        rotor = replace(load_rotor("three-span"), faults=(replace(fault, label="unseen"),))
+        verdicts = [each.verdict for each in judged("three-span", runs(rotor, ["unseen"], count))]
+        counts = verdicts.count("unknown"), sum(map(is_fault, verdicts)), verdicts.count(HEALTHY)
+        rows.append([fault.label.capitalize(), *map(str, counts)])
+    return markdown([f"Of {count} runs with", "Unknown", "A crack", "Healthy"], rows)
+
+
+def own_recordings() -> str:
+    drawing = load_rotor("three-span")
+    built = replace(
+        drawing,
+        discs=tuple(replace(disc, width_mm=1.05 * disc.width_mm) for disc in drawing.discs),
+        variation=replace(
+            drawing.variation, bearing_stiffness=(0.4, 0.6), runout_um=0.15, noise_um=0.15
+        ),
+    )
+    takes = [*runs(drawing, drawing.labels, 100)]
+    plain, before, after = fitted(takes), [], []
+    for machine in range(6):
+        whole = {
+            label: simulate_run(built, label, machine, seconds=22).recording
+            for label in built.labels
+        }
+        step = 2 * round(built.sample_rate_hz)
+        own = Take(
+            "own", HEALTHY, whole[HEALTHY].with_samples(whole[HEALTHY].samples[:, : 3 * step])
+        )
+        later = [
+            Take(
+                label,
+                label,
+                recording.with_samples(recording.samples[:, at * step : (at + 1) * step]),
+            )
+            for label, recording in whole.items()
+            for at in range(3, 11)
+        ]
+        taught = fitted(takes, healthy=[own])
+        before += [judge(plain, take) for take in later]
+        after += [judge(taught, take) for take in later]
+    rows = [
+        [
+            name,
+            share(each.right, each.recordings),
+            str(each.unknown),
+            f"{each.false_alarms} of {each.healthy}",
+        ]
+        for name, results in (("The drawing alone", before), ("With `--healthy`", after))
+        for each in [scores_of(results, "")]
+    ]
+    return markdown(["Trained on", "Right", "Unknown", "False alarms"], rows)

@@ -1,0 +1,31 @@
+"""What the speed benchmarks work on. All of it is made up or simulated, and seeded."""
+
+import numpy as np
+
+RATE_HZ = 20_000
+
+
+def shaft(n, snr_db, seed=0, count=None):
+    """Shaft harmonics at a random speed: the clean signal, and the same under white noise."""
+    rng = np.random.default_rng([seed, n])
+    shape = (count or 1, 3, 1)
+    angles = (
+        2
+        * np.pi
+        * rng.uniform(20, 60, (shape[0], 1, 1))
+        * np.outer([1, 2, 3], np.arange(n))
+        / RATE_HZ
+    )
+    clean = (
+        rng.uniform(0.3, 1, shape) * [[3], [1], [0.5]] * np.sin(angles + rng.uniform(0, 7, shape))
+    ).sum(1)
+    noisy = clean + rng.normal(size=clean.shape) * clean.std(axis=1, keepdims=True) * 10 ** (
+        -snr_db / 20
+    )
+    return (clean, noisy) if count else (clean[0], noisy[0])
+
+
+def sweep(n):
+    """A chirp with impacts and noise, as an accelerometer might give."""
+    t = np.arange(n)
+    return np.sin(t**2 / n) + 3 * (t % 211 == 0) + np.random.default_rng(n).normal(0, 0.3, n)

@@ -1,0 +1,107 @@
+"""Networks and whole pipelines, through the library."""
+
+import json
+import shutil
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.lib.stride_tricks import sliding_window_view
+
+from benchmarks.speed.test_dsp import their_denoise
+from edgerotor import diagnose
+from edgerotor.classifier import Classifier
+from edgerotor.diagnosis import examine
+from edgerotor.runtimes import RUNTIMES, open_network
+from edgerotor_export.build import build_model
+from edgerotor_export.onnx_graph import float_graph
+from edgerotor_training.recipes import RECIPES
+from edgerotor_training.simulator import load_rotor, simulate_run
+from edgerotor_training.splits import by_recording
+from edgerotor_training.takes import Take
+from edgerotor_training.training import train
+
+RIG = load_rotor("three-span")
+
+
+@cache
+def trained(recipe):
+    """Briefly trained: the time of a network does not depend on its weights."""
+    takes = [
+        Take("", label, simulate_run(RIG, label, seed).recording)
+        for label in RIG.labels
+        for seed in range(4)
+    ]
+    brief = RECIPES[recipe]._replace(epochs=5, examples=900)
+    result = train(by_recording(takes, 0), brief, seed=0, data="", log=print)
+    inputs = result.train[0][:2]
+    return (
+        build_model(result),
+        open_network("onnx", float_graph(result.network, inputs).SerializeToString()),
+        inputs[:1],
+    )
+
+
+def recording(seconds, snr_db=None):
+    clean = simulate_run(RIG, "crack-220mm", 99, seconds=seconds).recording
+    spread = (
+        0 if snr_db is None else clean.samples.std(axis=1, keepdims=True) * 10 ** (-snr_db / 20)
+    )
+    return clean.with_samples(
+        clean.samples
+        + spread * np.random.default_rng(0).standard_normal(clean.samples.shape, np.float32)
+    )
+
+
+@pytest.mark.parametrize("who", ["edgerotor tflite", "edgerotor onnx", "float ONNX"])
+def test_resnet(timed, who):
+    model, in_float, window = trained("resnet")
+    network = model.network(who.split()[1]) if who.startswith("edgerotor") else in_float
+    timed("resnet", "one window", who, lambda: network(window))
+
+
+@pytest.mark.parametrize("who", ["edgerotor", "public parts"])
+@pytest.mark.parametrize("snr_db", [-10, 0])
+def test_vmd_cnn(timed, who, snr_db):
+    (model, in_float, _), signal = trained("vmd-cnn"), recording(2, snr_db)
+    classifier, scales = Classifier(model), np.array(model.manifest.front_end.scales)
+
+    def from_public_parts():
+        view = sliding_window_view(signal.samples, 1024, axis=-1)[:, ::512].swapaxes(0, 1)
+        windows = (view - view.mean(axis=-1, keepdims=True, dtype=float)) * scales[:, None]
+        cleaned = np.array(
+            [[their_denoise(row) for row in window] for window in windows], np.float32
+        )
+        return in_float(cleaned).mean(axis=0).argmax()
+
+    their_denoise(np.arange(64.0))
+    if who == "edgerotor":
+        timed("vmd-cnn", f"2 s at {snr_db} dB", who, lambda: examine(signal, model=classifier))
+    else:
+        timed("vmd-cnn", f"2 s at {snr_db} dB", who, from_public_parts, rounds=1)
+
+
+@pytest.mark.parametrize("runtime", RUNTIMES)
+@pytest.mark.parametrize("recipe", RECIPES)
+def test_real_time_factor(timed, recipe, runtime):
+    model, signal = trained(recipe)[0], recording(20, 0)
+    result = timed(
+        "real time", recipe, runtime, lambda: diagnose(signal, model, runtime=runtime), seconds=20
+    )
+    assert result.probabilities, "the network did not run"
+
+
+@pytest.mark.skipif(not shutil.which("qemu-aarch64"), reason="needs the packages in .ci/packages")
+def test_instructions_on_arm(timed, benchmark, tmp_path):
+    for recipe in RECIPES:
+        trained(recipe)[0].save(tmp_path / recipe)
+    command = [
+        sys.executable,
+        Path(__file__).parents[1] / "instructions.py",
+        *map(tmp_path.joinpath, RECIPES),
+    ]
+    counted = timed("instructions", "", "", lambda: subprocess.check_output(command), rounds=1)
+    benchmark.extra_info["results"] = json.loads(counted)["results"]

@@ -1,0 +1,96 @@
+"""Models and baselines: those of format version 1 open for good, and damage is named."""
+
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from edgerotor import diagnose, examples, load_model
+from edgerotor.baseline import load_baseline
+from edgerotor.errors import ModelError
+from edgerotor.model import SHIPPED, Model
+
+STORED = Path(__file__).parents[1] / "stored"
+MODEL, BASELINE = STORED / "model-v1.erm", STORED / "baseline-v1.json"
+
+
+def rewritten(tmp_path, member, edit):
+    with zipfile.ZipFile(MODEL) as source, zipfile.ZipFile(tmp_path / "m.erm", "w") as copy:
+        for name in source.namelist():
+            copy.writestr(name, edit(source.read(name)) if name == member else source.read(name))
+    return tmp_path / "m.erm"
+
+
+@pytest.mark.parametrize("runtime", ["tflite", "onnx"])
+def test_version_1_files_still_judge_as_they_did(runtime):
+    cracked, healthy = (
+        diagnose(path, MODEL, baseline=BASELINE, runtime=runtime)
+        for path in (examples.CRACKED, examples.HEALTHY)
+    )
+    assert (cracked.verdict, cracked.baseline) == ("crack-220mm", "changed")
+    assert (healthy.verdict, healthy.baseline) == ("healthy", "normal")
+
+
+def test_a_model_saves_to_the_same_bytes(tmp_path):
+    load_model("three-span").save(tmp_path / "m.erm")
+    assert (tmp_path / "m.erm").read_bytes() == (SHIPPED / "three-span.erm").read_bytes()
+
+
+def test_later_formats_are_refused(tmp_path):
+    later = json.dumps({"format_version": 2}).encode()
+    (tmp_path / "b").write_bytes(later)
+    with pytest.raises(ModelError, match=r"version 2.*upgrade"):
+        load_model(rewritten(tmp_path, "manifest.json", lambda _: later))
+    with pytest.raises(ModelError, match=r"version 2.*upgrade"):
+        load_baseline(tmp_path / "b")
+
+
+def test_a_changed_graph_fails_its_checksum(tmp_path):
+    with pytest.raises(ModelError, match=r"checksum of model\.onnx"):
+        load_model(rewritten(tmp_path, "model.onnx", lambda graph: graph + b"\0"))
+
+
+@pytest.mark.parametrize("key", ["labels", "sensors", "quietest_rms", "limits"])
+def test_a_manifest_at_odds_with_itself_is_damage(tmp_path, key):
+    def shorten(text):
+        manifest = json.loads(text)
+        return json.dumps({**manifest, key: manifest[key][:-1]})
+
+    with pytest.raises(ModelError, match="damaged"):
+        load_model(rewritten(tmp_path, "manifest.json", shorten))
+
+
+def test_any_damage_is_our_own_error_or_harmless(tmp_path):
+    whole, rng, path = MODEL.read_bytes(), np.random.default_rng(0), tmp_path / "m.erm"
+    expected = load_model(MODEL).manifest
+    refused = 0
+    for trial in range(200):
+        data = bytearray(whole[: rng.integers(len(whole))] if trial % 4 == 0 else whole)
+        data[-1 - rng.integers(min(len(data), 900 if trial % 2 else len(data)))] ^= 1 << trial % 8
+        path.write_bytes(data)
+        try:
+            assert load_model(path).manifest == expected
+        except ModelError:
+            refused += 1
+    assert refused > 120
+
+
+def test_a_runtime_that_miscalculates_is_caught():
+    good = load_model(MODEL)
+    graphs = {"tflite": good.graph("tflite")}
+    wrong = np.zeros((1, len(good.manifest.front_end.means)), np.float32), np.arange(5.0)[None]
+    with pytest.raises(ModelError, match="known input"):
+        Model.assemble(good.manifest, graphs, good.familiarity, wrong).network("tflite")
+
+
+def test_a_missing_model_lists_the_shipped_ones():
+    with pytest.raises(ModelError, match="three-span, two-disc"):
+        load_model("threespan")
+
+
+def test_shipped_models_are_small_and_marked_simulated():
+    paths = [*SHIPPED.glob("*.erm")]
+    assert 0 < sum(path.stat().st_size for path in paths) <= 8e6
+    assert all(load_model(path).manifest.provenance.simulated for path in paths)
