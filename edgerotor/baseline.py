@@ -202,7 +202,7 @@ def _level_changes(state: State, sample: Sample) -> Iterator[Change]:
     bands = min(len(state.bands_db[0]), sample.bands_db.shape[1])
     before, now = np.array(state.bands_db)[:, :bands], sample.bands_db[:, :bands]
     low_hz, high_hz = BAND_EDGES_HZ[:bands], BAND_EDGES_HZ[1 : bands + 1]
-    # A power estimated over bandwidth B and time T scatters by 1 / sqrt(B T), or 4.34 dB times that.
+    # A power estimated over bandwidth B and time T scatters by 4.34 dB / sqrt(B T).
     chance_db = 4.34 * np.sqrt((1 / sample.seconds + 1 / state.seconds) / (high_hz - low_hz))
     scatter_db = np.hypot(np.array(state.band_scatter_db)[:, :bands], chance_db)
     excess = np.abs(now - before) / (_LEVEL_DB + _SCATTERS * scatter_db)

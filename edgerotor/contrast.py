@@ -34,5 +34,6 @@ def contrasts(model: Model, measures: Measures, names: Sequence[str]) -> Iterato
         for place in np.argsort(-np.abs(logs[part]))[:_MOST_TOLD]:
             row, column = divmod(int(place), parts[part].shape[1])
             if not 1 / _LEAST_RATIO < (ratio := np.exp(logs[part][place])) < _LEAST_RATIO:
-                yield f"{name_of(column)} on {names[row]} is {ratio:.2g} times that of similar healthy examples"
+                level = f"{name_of(column)} on {names[row]}"
+                yield f"{level} is {ratio:.2g} times that of similar healthy examples"
         return

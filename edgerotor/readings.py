@@ -64,7 +64,7 @@ def read_channels(measures: Measures, wiring: Wiring) -> list[Reading]:
 
 
 def iso_zone(readings: Sequence[Reading], machine: Machine | None) -> str | None:
-    """The zone of the worst channel, where the machine's class is known and the standard applies."""
+    """The zone of the worst channel, where the standard applies to the machine."""
     velocities = [each.velocity_rms_mm_s for each in readings if each.velocity_rms_mm_s is not None]
     if not (velocities and machine and machine.mounting and (machine.power_kw or 0) > _SMALLEST_KW):
         return None
@@ -92,7 +92,7 @@ def hints(measures: Measures, wiring: Wiring) -> Iterator[str]:
     if np.count_nonzero(size[2:] > 0.3 * size[0]) >= 3:
         yield f"many harmonics on {name} can mean looseness or a rub"
     if size[0] > 0 and size[1:].max() <= 0.5 * size[0]:
-        yield f"1X leads on {name}, as on most machines; if it is high or rising, suspect unbalance or bow"
+        yield f"1X leads on {name}, as is usual; if it is high or rising, suspect unbalance or bow"
     if measures.strays[row, 0] > max(
         0.3 * abs(measures.harmonics[row, 0]), 2 * _ABOVE_NOISE * measures.noise[row, 0]
     ):

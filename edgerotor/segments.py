@@ -72,7 +72,7 @@ def condition(
     if n < round(SHORTEST_SECONDS * source_rate_hz):
         text = f"{n / source_rate_hz:.3g} s of unbroken signal is too short"
         return [Problem("too-short", f"{text}: at least {SHORTEST_SECONDS} s is needed")]
-    chosen = samples[list(wiring.rows)]
+    chosen = np.array([samples[row] for row in wiring.rows])
     if problems := [*filter(None, map(check_channel, chosen, wiring.labels))]:
         return problems
     signals = windows(chosen, n, n, center=True, scale=wiring.scales)[:, 0]

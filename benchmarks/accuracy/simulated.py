@@ -58,15 +58,18 @@ def new_runs() -> str:
             for each in called
             if each.verdict != each.label
         )
+        commonest = "".join(f" ({n} between {pair})" for pair, n in errors.most_common(1))
         stated = np.mean([each.confidence for each in called])
-        rows.append([
-            f"`{rig}`, {seconds} s, {noise_name(snr_db)}",
-            target,
-            share(scores.right, scores.recordings),
-            str(scores.unknown),
-            f"{errors.total()}" + "".join(f" ({n} between {pair})" for pair, n in errors.most_common(1)),
-            f"{stated:.1%}; {scores.right / len(called):.1%}",
-        ])  # fmt: skip
+        rows.append(
+            [
+                f"`{rig}`, {seconds} s, {noise_name(snr_db)}",
+                target,
+                share(scores.right, scores.recordings),
+                str(scores.unknown),
+                f"{errors.total()}{commonest}",
+                f"{stated:.1%}; {scores.right / len(called):.1%}",
+            ]
+        )
     return markdown(
         ["Case", "Target", "Right", "Unknown", "Wrong", "Confidence stated; borne out"], rows
     )

@@ -17,7 +17,7 @@ def cores():
 
 @pytest.fixture
 def timed(benchmark):
-    """Times a call, filed under the work, the input and who does it. docs/performance.md pairs them."""
+    """Times a call, filed under the work, the input and who does it."""
 
     def run(work, case, who, call, rounds=None, **facts):
         benchmark.group = f"{work}: {case}"

@@ -12,7 +12,8 @@ from matplotlib.figure import Figure
 from benchmarks.papers.tables import markdown
 
 DOCS = Path(__file__).parents[2] / "docs"
-PEERS = "fast-vmdpy numba vmdrs-py pysdkit vmdpy scikit-learn ppca-py pandas numpy scipy onnxruntime ai-edge-litert"
+PEERS = "fast-vmdpy numba vmdrs-py pysdkit vmdpy scikit-learn ppca-py pandas"
+LIBRARIES = "numpy scipy onnxruntime ai-edge-litert"
 RATIOS = [  # the row's name, the work, which of ours, the target
     ("`vmd`, AVX-512 for Zen", "vmd", "edgerotor avx512-zen", 250),
     ("`vmd`, AVX-512", "vmd", "edgerotor avx512", 250),
@@ -111,14 +112,16 @@ def figures(results):
         for name, lanes in LANES.items()
         if results.of("vmd", f"edgerotor {name}")
     }
+    denoised = results.paired("denoise", "edgerotor batch")
     memory = {run["case"]: run["memory"] for run in results.of("vmd of any length", "edgerotor")}
     return {
-        "start_up": f"{duration(start['s'])} against {duration(numpy['s'])}, or {start['s'] / numpy['s']:.2f} times",
+        "start_up": f"{start['s'] / numpy['s']:.2f}",
+        "start_up_times": f"{duration(start['s'])} against {duration(numpy['s'])}",
         "start_up_mb": f"{start['peak_mb']:.0f}",
         "ghz": f"{hz / 1e9:.1f}",
         "cycles": ", ".join(f"{count:.1f} with `{name}`" for name, count in cycles.items()),
         "memory": f"{memory[long['case']]:.2f}",
-        "snr_db": f"{min(ours['snr_db'] - peer['snr_db'] for ours, peer in results.paired('denoise', 'edgerotor batch')):+.2f}",
+        "snr_db": f"{min(ours['snr_db'] - peer['snr_db'] for ours, peer in denoised):+.2f}",
         "threads": f"{results.ratio('threads', 'edgerotor'):.2f}",
     }
 
@@ -159,7 +162,7 @@ def main(path):
         cpu=report["machine_info"]["cpu"]["brand_raw"],
         family=report["machine_info"]["cpu"].get("family"),
         python=report["machine_info"]["python_version"],
-        peers=", ".join(f"{name} {version(name)}" for name in PEERS.split()),
+        peers=", ".join(f"{name} {version(name)}" for name in f"{PEERS} {LIBRARIES}".split()),
         ratios=ratio_table(results, rows),
         recipes=recipe_table(results),
         commands=markdown(["Command", "Time", "Peak memory"], commands),

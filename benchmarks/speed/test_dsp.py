@@ -146,7 +146,9 @@ def test_threads(timed, cores, threads):
 
 def test_clock(timed, tmp_path):
     """Chained 32-bit multiplications take three cycles each on x86-64, which gives the clock."""
-    source = 'void spin(unsigned x) { for (int i = 0; i < 10000000; i++) { x *= x; asm volatile("" : "+r"(x)); } }'
+    source = """void spin(unsigned x) {
+        for (int i = 0; i < 10000000; i++) { x *= x; asm volatile("" : "+r"(x)); }
+    }"""
     subprocess.run(
         ["cc", "-O2", "-shared", "-xc", "-", "-o", tmp_path / "spin.so"],
         input=source.encode(),

@@ -74,6 +74,8 @@ def build_parser(commands: Sequence[str]) -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
+    # Read when NumPy loads. Our matrices are small, and starting threads for them only delays.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         args = build_parser(words[:1]).parse_args(words)
         status = args.run(args)

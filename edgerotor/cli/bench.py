@@ -79,10 +79,8 @@ def _print_table(result: dict[str, Any]) -> None:
     factor = result["real_time_factor"]
     share = f"{100 / factor:.2g}% of one core with {result['best_runtime']}"
     if result["keeps_up"]:
-        print(
-            f"Yes, this device keeps up with {load}: it needs {share}, so has room for {factor:,.0f} times that."
-        )
+        print(f"Yes, this device keeps up with {load}.")
+        print(f"That takes {share}, so there is room for {factor:,.0f} times as much.")
     else:
-        print(
-            f"No, this device does not keep up with {load}: a segment can take longer than it lasts."
-        )
+        print(f"No, this device does not keep up with {load}.")
+        print("A segment can take longer to judge than it lasts.")

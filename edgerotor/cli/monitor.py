@@ -3,7 +3,6 @@
 import argparse
 import json
 import logging
-import os
 import signal
 import sys
 import tempfile
@@ -56,8 +55,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    # Read when NumPy loads. A segment's matrices are small, and waking threads only delays it.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from edgerotor_gateway.service import Service, check
 
     with ExitStack() as stack:

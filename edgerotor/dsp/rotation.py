@@ -10,6 +10,18 @@ from edgerotor.dsp.spectrum import Spectrum
 _STEPS = 32  # the angle is followed at this many instants
 _INSTANTS = (np.arange(_STEPS) + 0.5) / _STEPS - 0.5
 _DEGREE = 4  # follows a wander of up to about one cycle a segment
+_WAVES = np.exp(2j * np.pi * np.outer(np.fft.fftfreq(_STEPS, 1 / _STEPS), _INSTANTS + 0.5))
+
+# The sweeps that are tried: by how many bins the line moves over the segment, and where it is at
+# the middle. A sweep must pass through the line that was found, and clearly beat a steady speed.
+_RAMPS, _SHIFTS = np.arange(-30, 31), np.fft.fftfreq(4 * _STEPS, 1 / _STEPS)
+_STRAIGHTENERS = (np.exp(-1j * np.pi * np.outer(_RAMPS, _INSTANTS**2)) / _STEPS).astype(
+    np.complex64
+)
+_RAMP_WEIGHTS = (np.abs(_SHIFTS) <= 1 + np.abs(_RAMPS[:, None]) / 2) * np.where(_RAMPS, 0.9, 1)[
+    :, None
+]
+_RAMP_COST = 10  # in units of the noise's power
 
 
 class Rotation(NamedTuple):
@@ -46,8 +58,8 @@ def from_line(spectrum: Spectrum, hz: float) -> Rotation:
     # Channels are weighted by their own 1X, which gives the best ratio to noise. That is now one.
     weights = band[:, reach].conj()
     line = weights @ band / (np.linalg.norm(weights) + 1e-30)
-    baseband = line @ np.exp(2j * np.pi * np.outer(offsets, _INSTANTS + 0.5))
-    turns, strength = _best_ramp(baseband, reach)
+    baseband = line @ _WAVES[offsets]
+    turns, strength = _best_ramp(baseband)
 
     # Each further degree of freedom admits noise, which every order then multiplies.
     degree = _DEGREE if strength > 1000 else 2 if strength > 100 or turns[0] else 1
@@ -61,17 +73,13 @@ def from_line(spectrum: Spectrum, hz: float) -> Rotation:
     )
 
 
-def _best_ramp(baseband: Complex, reach: int) -> tuple[Doubles, float]:
+def _best_ramp(baseband: Complex) -> tuple[Doubles, float]:
     """The quadratic phase that gathers most of the baseband's power, and that power."""
-    ramps = np.arange(-2 * reach, 2 * reach + 1)  # in bins of change over the segment
-    shifts = np.arange(-4 * reach, 4 * reach + 1) / 4
-    straightened = baseband * np.exp(-1j * np.pi * np.outer(ramps, _INSTANTS**2))
-    power = np.abs(straightened @ np.exp(-2j * np.pi * np.outer(_INSTANTS, shifts)) / _STEPS) ** 2
-    # A sweep must pass through the line that was found, and must clearly beat a steady speed.
-    power[np.abs(shifts) > 1 + np.abs(ramps)[:, None] / 2] = 0
-    power[ramps != 0] = power[ramps != 0] / 1.1 - 10
-    ramp, shift = np.unravel_index(power.argmax(), power.shape)
-    return np.array([ramps[ramp] / 2, shifts[shift], 0]), float(power[ramp, shift])
+    straightened = np.fft.fft(baseband.astype(np.complex64) * _STRAIGHTENERS, len(_SHIFTS))
+    power = np.abs(straightened) ** 2 * _RAMP_WEIGHTS
+    power[_RAMPS != 0] -= _RAMP_COST
+    ramp, shift = divmod(int(power.argmax()), len(_SHIFTS))
+    return np.array([_RAMPS[ramp] / 2, _SHIFTS[shift], 0]), float(power[ramp, shift])
 
 
 def from_pulses(tachometer: Floats, seconds: float, pulses_per_turn: int) -> Rotation | None:

@@ -1,6 +1,7 @@
 """One Fourier transform of a segment, from which speed, orders and levels are all read."""
 
 from functools import cached_property, lru_cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -68,7 +69,7 @@ class Spectrum:
         """The mean square in each band between rising edges, as (channels, bands)."""
         edges = np.minimum(np.ceil(edges_hz * self.seconds), self.coefficients.shape[1]).astype(int)
         parts = self.coefficients.view(self.coefficients.real.dtype)
-        bands = [parts[:, 2 * low : 2 * high] for low, high in zip(edges, edges[1:], strict=False)]
+        bands = [parts[:, 2 * low : 2 * high] for low, high in pairwise(edges.tolist())]
         sums = np.array([np.einsum("ij,ij->i", band, band) for band in bands], float)
         return sums.T * (2 / TAPER_MEAN_SQUARE)
 

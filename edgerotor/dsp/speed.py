@@ -69,10 +69,9 @@ class SpeedSearch:
         if not rival:
             return best.hz
         multiple = best.hz / rival.hz
-        if multiple > 1.5 and abs(multiple / round(multiple) - 1) < 0.01:
-            # The lower family explains its own lines and all of the best one's.
-            if rival.score > max(_SUBHARMONIC_SHARE * best.score, _LEAST_SCORE):
-                return rival.hz
+        related = multiple > 1.5 and abs(multiple / round(multiple) - 1) < 0.01
+        if related and rival.score > max(_SUBHARMONIC_SHARE * best.score, _LEAST_SCORE):
+            return rival.hz  # the lower family explains its own lines and all of the best one's
         share = _SLOWER_RIVAL_SHARE if multiple > 1 else _FASTER_RIVAL_SHARE
         return None if rival.merit > share * best.merit and not self._is_hum(rival.hz) else best.hz
 

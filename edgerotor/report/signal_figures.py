@@ -154,7 +154,7 @@ def vmd_modes(witness: Witness, front_end: WindowFrontEnd) -> Picture:
     for axes, mode, centre in zip(rows, result.modes, result.center_frequencies, strict=True):
         axes.plot(time_ms, mode, color=_BLUE, linewidth=0.6)
         axes.set_ylabel(f"{centre * rate_hz:.0f} Hz", rotation=0, ha="right", va="center")
-    caption = f"One window of {witness.wiring.labels[0]}, with what the network is given in red; then its modes."
+    caption = f"One window of {witness.wiring.labels[0]}, denoised in red; then its modes."
     return picture("VMD modes", caption, figure)
 
 

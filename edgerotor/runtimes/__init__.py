@@ -1,4 +1,4 @@
-"""Runs a model's int8 graph. Only the runtime in use is imported, so a broken one harms no other."""
+"""Runs a model's int8 graph. Only the runtime in use is imported, so a broken one does no harm."""
 
 from importlib import import_module
 from importlib.util import find_spec

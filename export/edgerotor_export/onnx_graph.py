@@ -22,7 +22,7 @@ INPUT, OUTPUT = "input", "logits"
 
 
 def float_graph(network: nn.Module, example: Floats) -> onnx.ModelProto:
-    """Exports for any batch size, with batch norm folded in. `example` is a batch of two or more."""
+    """Exports for any batch size, with batch norm folded in. `example` has two or more rows."""
     with _hushed():
         program = torch.onnx.export(
             network.eval(),

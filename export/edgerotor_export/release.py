@@ -36,12 +36,10 @@ def make_model(
     takes, sketch = survey(takes, log)[0], _sketch_beside(data)
     column, _, value = (hold_out or "").partition("=")
     outer = by_column(takes, column, value) if hold_out else by_recording(takes, seed)
-    # Without `hold_out`, one fifth serves for scores and calibration, which moves no best class.
+    # Without `hold_out`, one fifth serves both for the scores and to calibrate on.
     reused = not hold_out and not can_fold(outer.train, recipe)
     inner = outer if reused else calibration_split(outer.train, recipe, seed)
-    log(
-        f"training on {len(inner.train)} recordings, scoring on {len(outer.held_out)}: {outer.description}"
-    )
+    log(f"training on {len(inner.train)} recordings; holding out {len(outer.held_out)}")
     source = data.resolve().name + (", on the machine's own healthy recordings" if healthy else "")
     model = build_model(train(inner, recipe, seed=seed, data=source, log=log, healthy=healthy))
 

@@ -17,6 +17,7 @@ COMMAND = [sys.executable, "-m", "edgerotor"]
 
 
 def python(code):
+    code = f"import sys; from edgerotor.cli import main\n{code}"
     return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
 
 
@@ -37,7 +38,7 @@ def test_the_example_is_one_quiet_screen_marked_simulated():
 
 
 def test_a_diagnosis_imports_nothing_heavy():
-    code = "import sys; from edgerotor.cli import main; main(['diagnose', '--example']); print(*sys.modules)"
+    code = "main(['diagnose', '--example']); print(*sys.modules)"
     modules = set(python(code).stdout.splitlines()[-1].split())
     assert "edgerotor.pipeline" in modules
     assert not modules & {"torch", "scipy", "matplotlib", "onnxruntime", "edgerotor_training"}
@@ -62,9 +63,7 @@ def test_telemetry_is_off_before_onnxruntime_loads():
     ],
 )
 def test_a_missing_extra_is_named(module, words, named):
-    done = python(
-        f"import sys; sys.modules[{module!r}] = None; from edgerotor.cli import main; sys.exit(main({words}))"
-    )
+    done = python(f"sys.modules[{module!r}] = None; sys.exit(main({words}))")
     assert done.returncode == 2
     assert named in done.stderr
 
@@ -180,7 +179,7 @@ def test_export_writes_the_plain_graphs(tmp_path):
 
 def test_bash_completes_an_option(capsys):
     main(["completion", "bash"])
-    ask = '\nCOMP_WORDS=(edgerotor diagnose --bas); COMP_CWORD=2; _shtab_edgerotor; echo "${COMPREPLY[@]}"'
+    ask = "COMP_WORDS=(edgerotor diagnose --bas); COMP_CWORD=2; _shtab_edgerotor; echo $COMPREPLY"
     done = subprocess.run(
         ["bash"], input=capsys.readouterr().out + ask, capture_output=True, text=True
     )

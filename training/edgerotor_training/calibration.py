@@ -6,11 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec.structs import replace
 from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax
 
 from edgerotor._arrays import Doubles, Floats, Integers
 from edgerotor.familiarity import SAME_SPEED, Familiarity, Limits
-from edgerotor.verdicts import HEALTHY, POOLED_SEGMENTS, Calibration
+from edgerotor.verdicts import HEALTHY, POOLED_SEGMENTS, Calibration, softmax
 from edgerotor_training.examples import Examples
 
 # Each group of features has a limit of its own, so that a change in a few is not drowned by many.
@@ -27,6 +26,8 @@ _PROBES = 1000  # of each of the training and the held-out examples
 _FAMILIAR_SHARE, _LIMIT_MARGIN = 0.995, 1.1
 _SMALLEST_LIMIT = 0.1  # a tenth of a neper: no rig repeats more closely than about 1 dB
 
+_TEMPERATURE_RANGE = (0.2, 100)
+_CALIBRATION_ROUNDS, _MIXING_STEPS, _PRIOR_RECORDINGS = 4, 40, 5
 _FALSE_ALARM_SHARE = 0.002  # of held-out healthy examples, over all the noise that was trained on
 _HEALTHY_LIMIT_RANGE = (0.02, 0.2)
 
@@ -36,9 +37,15 @@ def fit_calibration(logits: Floats, held_out: Examples, labels: Sequence[str]) -
     # Laplace's rule: n recordings without an error vouch for (n + 1) / (n + 2), and no more.
     doubt = 1 / (len(np.unique(held_out.takes)) + 2)
     pooled = logits.reshape(-1, POOLED_SEGMENTS, len(labels)).mean(axis=1)
-    single, _ = best_temperature(logits, held_out.targets)
-    several, _ = best_temperature(pooled, held_out.targets[::POOLED_SEGMENTS], sharpest=0.1)
-    calibration = Calibration(single, min(several, single), _HEALTHY_LIMIT_RANGE[1], 1 - doubt)
+    mixing = np.eye(len(labels))
+    for _ in range(_CALIBRATION_ROUNDS):
+        single, _ = best_temperature(logits, held_out.targets, mixing)
+        mixing = _best_mixing(softmax(logits.astype(float) / single), held_out)
+    several, _ = best_temperature(pooled, held_out.targets[::POOLED_SEGMENTS], mixing)
+    rows = tuple(map(tuple, mixing.tolist()))
+    calibration = Calibration(
+        single, min(several, single), rows, _HEALTHY_LIMIT_RANGE[1], 1 - doubt
+    )
     if HEALTHY not in labels:
         return calibration
     healthy = labels.index(HEALTHY)
@@ -50,16 +57,29 @@ def fit_calibration(logits: Floats, held_out: Examples, labels: Sequence[str]) -
 
 
 def best_temperature(
-    logits: Floats, targets: Integers, sharpest: float = 0.2
+    logits: Floats, targets: Integers, mixing: Doubles | None = None
 ) -> tuple[float, float]:
     """The temperature with the least cross-entropy, and that cross-entropy."""
+    weights = (np.eye(logits.shape[1]) if mixing is None else mixing).T[targets]
 
     def loss(log_temperature: float) -> float:
-        shares = log_softmax(logits / np.exp(log_temperature), axis=1)
-        return -shares[np.arange(len(logits)), targets].mean()
+        shares = softmax(logits.astype(float) / np.exp(log_temperature))
+        return -np.log(np.sum(shares * weights, axis=1) + 1e-12).mean()
 
-    found = minimize_scalar(loss, bounds=np.log([sharpest, 100]))
+    found = minimize_scalar(loss, bounds=np.log(_TEMPERATURE_RANGE))
     return float(np.exp(found.x)), float(found.fun)
+
+
+def _best_mixing(shares: Doubles, held_out: Examples) -> Doubles:
+    """By EM. The prior is a few right recordings a label, so one odd recording changes little."""
+    labels = shares.shape[1]
+    prior = _PRIOR_RECORDINGS * len(shares) / len(np.unique(held_out.takes)) * np.eye(labels)
+    mixing, truth = 0.8 * np.eye(labels) + 0.2 / labels, np.eye(labels)[held_out.targets]
+    for _ in range(_MIXING_STEPS):
+        blame = shares * mixing.T[held_out.targets]
+        counts = prior + (blame / (blame.sum(axis=1, keepdims=True) + 1e-300)).T @ truth
+        mixing = counts / counts.sum(axis=1, keepdims=True)
+    return mixing
 
 
 def fit_familiarity(train: Examples, held_out: Examples, parts: Sequence[str]) -> Familiarity:

@@ -17,7 +17,7 @@ _MOST_TAKES_TO_FOLD = 200  # a fifth of more is enough to calibrate on
 
 
 def can_fold(takes: Sequence[Take], recipe: Recipe) -> bool:
-    """Whether the recordings are few, and the network so quick to fit that each can sit out once."""
+    """Whether the recordings are few, and fits so quick that each can sit out once."""
     fewest = min(Counter(take.label for take in takes).values())
     return recipe.windows is None and len(takes) <= _MOST_TAKES_TO_FOLD and fewest >= 3
 

@@ -30,7 +30,7 @@ def graft(
     ]
     if not hosts or not healthy_1x:
         raise InputError(
-            "expected a shaft line in the machine's healthy recordings and in simulated healthy ones"
+            "expected a shaft line in the machine's own and in simulated healthy recordings"
         )
     speeds, usual_1x = np.array([host.rpm for host in hosts]), float(np.median(healthy_1x))
     grafted = []

@@ -37,7 +37,7 @@ def variants(
     signals = segment.signals * gains.astype(np.float32)
     noise_rms = _noise_rms(piece.measures.rms[:, None], variation, rng)
     stretch = 1 + rng.uniform(-1, 1) * variation.speed_share
-    # A speed is given roughly, and where noise hides the shaft's line the rough value is all there is.
+    # Users give a speed roughly, and where noise hides the shaft's line that is all there is.
     rpm = piece.measures.rpm and piece.measures.rpm * stretch * rng.normal(1, 0.005)
     while True:
         noisy = signals if noise_rms is None else with_noise(signals, noise_rms, rng)
