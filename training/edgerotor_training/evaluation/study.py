@@ -63,6 +63,11 @@ def evaluate(takes: Sequence[Take], plan: Plan, *, build: Build, log: Log) -> St
             study.trials.append(Trial(method.name, seed, split.description, scores, layers))
     if not study.trials:
         raise ExportError(study.refusals[0])
+    if not any(score.windows for trial in study.trials for score in trial.scores):
+        raise InputError(
+            "expected sound signal to test on; found every held-out recording invalid, "
+            "or shorter than one window"
+        )
     return study
 
 
