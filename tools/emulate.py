@@ -15,7 +15,7 @@ from pythons import host_python, pip
 from steps import cached, run
 from sysroot import sysroot
 from targets import ARMHF, BOOKWORM, TARGETS, Target
-from wheels import build_wheel, cross_wheel, source_key
+from wheels import build_wheel, cross_wheel, dependencies, source_key
 
 _V8 = "fp asimd evtstrm crc32 cpuid"
 _V7 = "half thumb fastmult vfp edsp neon vfpv3 tls vfpv4 idiva idivt vfpd32 lpae evtstrm"
@@ -26,10 +26,12 @@ _CPUS = {
     "cortex-a72": (8, 0xD08, _V8),  # Pi 4
     "cortex-a76": (8, 0xD0B, f"{_V8} atomics fphp asimdhp asimdrdm lrcpc dcpop asimddp"),  # Pi 5
 }
+_NO_ARMV7_WHEEL = ("h5py", "msgspec", "numpy", "scipy", "soundfile", "soxr")
+_SELDOM_IMPORTED = r"/tests?/|/pip/|/onnxruntime/(?!capi|__)|/scipy/(?!_|fft|linalg|special)"
 
 
 def gateway_python(target: Target) -> Path:
-    """The interpreter of an installed gateway. QEMU_CPU and QEMU_PLUGIN in the environment apply."""
+    """The interpreter of an installed gateway. It heeds the variables QEMU_CPU and QEMU_PLUGIN."""
     install = _install_32_bit if target.architecture == ARMHF else _install_bundle
     folder = cached(f"gateway-{target.name}", partial(install, target), source_key())
     return folder / "venv" / "bin" / "python"
@@ -37,7 +39,7 @@ def gateway_python(target: Target) -> Path:
 
 def system_python(target: Target) -> Path:
     """The target's `python3`: a script that starts the emulator, so that child processes work."""
-    folder = cached(f"system-{target.name}", partial(_make_system, target), _CPUS)
+    folder = cached(f"system-{target.name}", partial(_make_system, target))
     return folder / "bin" / "python3"
 
 
@@ -94,30 +96,23 @@ def _install_32_bit(target: Target, folder: Path) -> None:
     run(system_python(target), "-m", "venv", "--without-pip", "--system-site-packages", venv)
     site = venv / "lib" / f"python{target.python}" / "site-packages"
     msgspec = cached(f"msgspec-{target.name}", partial(_cross_build, "msgspec", target))
-    packages = [cross_wheel(target), *msgspec.glob("*.whl"), "tflite-runtime==2.14.*"]
-    pip(
-        target,
-        "install",
-        "--no-deps",
-        "--target",
-        site,
-        *packages,
-        "charset-normalizer",
-        "shtab",
-        "tqdm",
-    )
+    needed = dependencies(target.architecture.machine, target.python)
+    from_pypi = [each for each in needed if each.name not in _NO_ARMV7_WHEEL]
+    packages = [cross_wheel(target), *msgspec.glob("*.whl"), *from_pypi]
+    pip(target, "install", "--no-deps", "--target", site, *packages)
 
 
 def _cross_build(project: str, target: Target, folder: Path) -> None:
+    """Unoptimised, which compiles several times as fast. No gateway gets this wheel."""
     download = [sys.executable, "-m", "pip", "download", "--no-deps", f"--no-binary={project}"]
     run(*download, "--dest", folder, project)
-    build_wheel(next(folder.glob("*.tar.gz")), folder, target.python, target)
+    build_wheel(next(folder.glob("*.tar.gz")), folder, target.python, target, CFLAGS="-O0")
 
 
 def compile_bytecode(target: Target, *folders: Path) -> None:
     """Bytecode is the same on every processor, and the host compiles it ten times as fast."""
     present = [folder for folder in folders if folder.is_dir()]
-    run(host_python(target.python), "-m", "compileall", "-q", "-x", r"/tests?/", *present)
+    run(host_python(target.python), "-m", "compileall", "-q", "-x", _SELDOM_IMPORTED, *present)
 
 
 def main() -> None:

@@ -21,7 +21,7 @@ def sysroot(target: Target) -> Path:
         packages += _ARMHF_PACKAGES
         bare_packages += _ARMHF_BARE_PACKAGES
     make = partial(_unpack, target, packages, bare_packages)
-    return cached(f"sysroot-{target.name}", make, (packages, bare_packages))
+    return cached(f"sysroot-{target.name}", make)
 
 
 def _unpack(target: Target, packages: list[str], bare_packages: list[str], root: Path) -> None:

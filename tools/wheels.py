@@ -7,6 +7,7 @@ import tomllib
 from functools import cache
 from pathlib import Path
 
+from packaging.requirements import Requirement
 from pythons import make_venv
 from steps import ROOT, cached, run, uv
 from sysroot import sysroot
@@ -22,6 +23,17 @@ def source_key() -> str:
     for name, content in _sources().items():
         digest.update(name.encode() + hashlib.sha256(content).digest())
     return digest.hexdigest()
+
+
+def dependencies(machine: str, version: str) -> list[Requirement]:
+    """What the base install asks for on a system, with the markers settled."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    system = {"platform_machine": machine, "python_version": version}
+    return [
+        Requirement(f"{each.name}{each.specifier}")
+        for each in map(Requirement, project["dependencies"])
+        if not each.marker or each.marker.evaluate(system)
+    ]
 
 
 def sdist() -> Path:
@@ -42,16 +54,18 @@ def cross_wheel(target: Target) -> Path:
     return _only_file(cached(f"wheel-{target.name}", make, source_key()))
 
 
-def build_wheel(archive: Path, output: Path, version: str, target: Target | None = None) -> None:
+def build_wheel(
+    archive: Path, output: Path, version: str, target: Target | None = None, **env: str
+) -> None:
     """Builds any project's sdist by its own backend, so with its own compiler flags."""
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         run("tar", "-xf", archive, "-C", scratch)
         source = _only_file(scratch)
         system = tomllib.loads((source / "pyproject.toml").read_text())["build-system"]
-        # A front end that isolated the build would fetch the target's Cython, which cannot run here.
+        # An isolated build would fetch the target's Cython, which cannot run here.
         python = make_venv(scratch / "venv", version, "build", *system["requires"])
-        env = _cross_environment(target, scratch / "config") if target else {}
+        env |= _cross_environment(target, scratch / "config") if target else {}
         run(python, "-m", "build", "--wheel", "--no-isolation", "-o", output, cwd=source, env=env)
 
 
@@ -78,7 +92,7 @@ def _sources() -> dict[str, bytes]:
 
 
 def _make_sdist(output: Path) -> None:
-    """From a copy: in the checkout, setuptools would add every file that an earlier build listed."""
+    """From a copy: in the checkout, setuptools adds every file that an earlier build listed."""
     with tempfile.TemporaryDirectory() as scratch:
         for name, content in _sources().items():
             Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
