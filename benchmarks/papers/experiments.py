@@ -6,7 +6,7 @@ from benchmarks.papers import protocols as on
 from benchmarks.papers.protocols import Protocol
 from edgerotor_training.adjustments import Adjustments
 
-TRAINING_SNR_DB = (-12.0, 10.0)  # one range for every experiment that adds noise in training
+TRAINING_SNR_DB = (-12.0, 10.0)
 CLASSICAL = ("svm", "random-forest", "xgboost", "naive-bayes")
 OTHER_CLEANERS = ("vmd-pca-cnn", "vmd-lowest-cnn", "low-pass-cnn")
 
@@ -32,9 +32,10 @@ _CNN_SHORT, _CNN_NOISY = clean(2800, 12), noisy(5600, 6)
 CRACK_RESNET = Experiment(on.CRACK_PAPER, "resnet", clean(700, 20), 3, layers=True)
 CRACK_TARGET = Experiment(on.CRACK_PAPER, "resnet", noisy(12_000, 2), 3)
 CRACK_CLASSICAL = [Experiment(on.CRACK_PAPER, name, clean(700), 3) for name in CLASSICAL]
-CRACK_SIZES = [Experiment(on.CRACK_PAPER, "resnet", clean(n, 20)) for n in (100, 300, 500)]
+CRACK_SIZES = [Experiment(on.CRACK_PAPER, "resnet", clean(n, 14_000 // n)) for n in (100, 300, 500)]
 CRACK_MANY = [
     Experiment(on.CRACK_MANY, "resnet", clean(6000, 8)),
+    Experiment(on.CRACK_MANY, "resnet", clean(24_000, 8)),
     Experiment(on.CRACK_MANY, "resnet", noisy(24_000, 2)),
     *(Experiment(on.CRACK_MANY, name, clean(1500)) for name in CLASSICAL),
 ]
@@ -42,6 +43,7 @@ CRACK_MANY = [
 FOUR_CNN = Experiment(on.FOUR_PAPER, "cnn", clean(2800, 40), 3, layers=True)
 FOUR_VMD = Experiment(on.FOUR_PAPER, "vmd-cnn", noisy(2800, 40), 3)
 FOUR_TARGET = Experiment(on.FOUR_PAPER, "cnn", noisy(11_200, 10), 3)
+FOUR_MATCHED = Experiment(on.FOUR_PAPER, "cnn", Adjustments((-13.0, -7.0), 4, 33_600), 3)
 FOUR_COMPARED = [
     *(Experiment(on.FOUR_PAPER, name, _CNN_NOISY) for name in ("vmd-cnn", *OTHER_CLEANERS, "cnn")),
     Experiment(on.FOUR_PAPER, "vmd-ppca-svm", noisy(2800)),
@@ -90,6 +92,7 @@ EXPERIMENTS = [
     FOUR_CNN,
     FOUR_VMD,
     FOUR_TARGET,
+    FOUR_MATCHED,
     *QUEST_HELD_OUT[:2],
     *CRACK_CLASSICAL,
     *CRACK_SIZES,

@@ -11,7 +11,13 @@ import torch
 from matplotlib.figure import Figure
 
 from benchmarks.papers import experiments, published, searching, tables
-from benchmarks.papers.experiments import CRACK_TARGET, FOUR_TARGET, FOUR_VMD, Experiment
+from benchmarks.papers.experiments import (
+    CRACK_TARGET,
+    FOUR_MATCHED,
+    FOUR_TARGET,
+    FOUR_VMD,
+    Experiment,
+)
 from benchmarks.papers.published import Published
 from benchmarks.papers.running import Lab
 from edgerotor._files import replacing
@@ -24,6 +30,7 @@ from edgerotor_training.search.report import front_figure
 _TARGETS = (
     ("Crack location", CRACK_TARGET, -6, published.RESNET, 1.0),
     ("Four conditions", FOUR_TARGET, -10, published.VMD_PPCA_CNN, 0.999),
+    ("Four conditions", FOUR_MATCHED, -10, published.VMD_PPCA_CNN, 0.999),
     ("Four conditions", FOUR_VMD, -10, published.VMD_PPCA_CNN, 0.999),
 )
 
@@ -71,9 +78,18 @@ class _Parts:
                 figures = f"*{paper.percents[snr_db]}*", f"{100 * aim:g}"
                 own = f"{100 * ours.accuracy:.2f} ({ours.right:,} of {ours.total:,})"
                 met = "met" if ours.accuracy >= aim else "missed"
-                name = f"{task} at {snr_db} dB", f"`{experiment.method}`"
+                name = f"{task} at {snr_db} dB", *tables.names_of(experiment)
                 rows.append([*name, *figures, own, str(found.seeds), met])
-        headings = ("Task", "Method", "Paper", "Target", "Ours, by window", "Seeds", "Outcome")
+        headings = (
+            "Task",
+            "Method",
+            "Training",
+            "Paper",
+            "Target",
+            "Ours, by window",
+            "Seeds",
+            "Outcome",
+        )
         return tables.markdown(headings, rows)
 
     def by_window(self, entries: Sequence[Experiment | Published], white_only: bool = False) -> str:
@@ -113,7 +129,7 @@ class _Parts:
         self, name: str, title: str, snr_db: float, chosen: Mapping[str, Experiment]
     ) -> str:
         matrices = {
-            f"{heading}, at {snr_db} dB": found.windows.confusion
+            f"{heading}\ntested at {snr_db} dB": found.windows.confusion
             for heading, experiment in chosen.items()
             if (found := tables.figures_of(self._lab.outcomes(experiment)).get(Noise(snr_db)))
         }

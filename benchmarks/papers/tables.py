@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from benchmarks.papers.experiments import Experiment
+from benchmarks.papers.experiments import TRAINING_SNR_DB, Experiment
+from benchmarks.papers.protocols import FOUR_FAST, FOUR_SLOW
 from benchmarks.papers.published import Published
 from benchmarks.papers.running import Lab, Outcome
 from edgerotor_training.evaluation.noise import CLEAN, Noise
@@ -32,7 +33,7 @@ def by_window(lab: Lab, entries: Sequence[Experiment | Published], noises: Seque
         elif figures := figures_of(lab.outcomes(entry)):
             tested = f"{figures[CLEAN].windows.total:,} ({figures[CLEAN].seeds})"
             cells = [figures[noise].windows.percent for noise in noises]
-            rows.append([*_names(entry), tested, *cells])
+            rows.append([*names_of(entry), tested, *cells])
     headings = ["Method", "Training", "Windows (seeds)", *map(_heading, noises)]
     return markdown(headings, rows) + _refusals(lab, entries)
 
@@ -46,7 +47,7 @@ def on_new_runs(lab: Lab, experiments: Sequence[Experiment]) -> str:
         if new := figures_of(moved).get(CLEAN):
             own = figures_of(outcomes)[CLEAN].windows.percent
             cells = [own, new.windows.percent, str(new.recordings), *_verdicts(new)]
-            rows.append([*_names(experiment), *cells])
+            rows.append([*names_of(experiment), *cells])
     headings = ["Own runs, by window", "New runs, by window", "By recording", *_VERDICTS]
     return markdown(["Method", "Training", *headings], rows)
 
@@ -57,7 +58,7 @@ def by_recording(lab: Lab, experiments: Sequence[Experiment], noise: Noise) -> s
     for experiment in experiments:
         if figures := figures_of(lab.outcomes(experiment)):
             best = [str(figures[each].recordings) for each in (CLEAN, noise)]
-            rows.append([*_names(experiment), *best, *_verdicts(figures[CLEAN])])
+            rows.append([*names_of(experiment), *best, *_verdicts(figures[CLEAN])])
     headings = ["Best class, clean", f"Best class, {_heading(noise)}", *_VERDICTS]
     return markdown(["Method", "Training", *headings], rows)
 
@@ -69,8 +70,8 @@ def by_split(lab: Lab, experiments: Sequence[Experiment], noise: Noise) -> str:
         if outcomes := lab.outcomes(experiment):
             splits = [*dict.fromkeys(each.trial.split for each in outcomes)]
             groups = [[each for each in outcomes if each.trial.split == name] for name in splits]
-            cells = [_balanced(figures_of(group), noise) for group in (*groups, outcomes)]
-            rows.append([*_names(experiment), *cells])
+            cells = [_balanced(group, noise) for group in (*groups, outcomes)]
+            rows.append([*names_of(experiment), *cells])
     names = [split.removesuffix(" held out") for split in splits]
     return markdown(["Method", "Training", *names, "All"], rows)
 
@@ -85,16 +86,28 @@ def _verdicts(summary: Summary) -> list[str]:
     return [counts, f"{alarms.false_alarms}/{alarms.healthy}"]
 
 
-def _balanced(figures: Figures, noise: Noise) -> str:
-    if not figures:
+def _balanced(outcomes: Sequence[Outcome], noise: Noise) -> str:
+    if any(each.refusal for each in outcomes):
         return "not exported"
+    figures = figures_of(outcomes)
     return " / ".join(f"{100 * figures[each].recordings.balanced:.1f}" for each in (CLEAN, noise))
 
 
-def _names(experiment: Experiment) -> list[str]:
+def names_of(experiment: Experiment) -> list[str]:
+    """The cells under Method and Training."""
     snr_db, epochs, examples, shape = experiment.adjustments
-    training = f"{examples:,}{f' x {epochs}' if epochs else ''}{', noise' if snr_db else ''}"
-    return [f"`{experiment.method}`{f' as {shape}' if shape else ''}", training]
+    method, training = f"`{experiment.method}`", f"{examples:,}"
+    if shape:
+        method += f" as {shape}"
+    if (rpm := experiment.protocol.rpm) in (FOUR_SLOW.rpm, FOUR_FAST.rpm) and rpm:
+        method += f" at {rpm / 60:g} Hz"
+    if epochs:
+        training += f" x {epochs}"
+    if snr_db:
+        training += ", noise" + (
+            f" at {snr_db[0]:g} to {snr_db[1]:g} dB" * (snr_db != TRAINING_SNR_DB)
+        )
+    return [method, training]
 
 
 def _heading(noise: Noise) -> str:
@@ -109,7 +122,7 @@ def _published(entry: Published, noise: Noise) -> str:
 
 def _refusals(lab: Lab, entries: Sequence[Experiment | Published]) -> str:
     return "".join(
-        f"\n\nNot exported, so not counted: {' with '.join(_names(entry))}, "
+        f"\n\nNot exported, so not counted: {' with '.join(names_of(entry))}, "
         f"seed {each.trial.seed}, {each.trial.split}; {each.refusal}."
         for entry in entries
         if isinstance(entry, Experiment)

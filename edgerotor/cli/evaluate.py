@@ -1,7 +1,6 @@
 import argparse
-from pathlib import Path
 
-from edgerotor.cli._common import RECIPES, log, print_json
+from edgerotor.cli._common import RECIPES, log, output_path, print_json
 from edgerotor.cli._reading import add_reading_arguments
 from edgerotor.cli._training import (
     add_training_arguments,
@@ -33,7 +32,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--seeds", type=whole(1, 1000), default=3, metavar="N", help="how many (default: 3)"
     )
-    parser.add_argument("--report", type=Path, metavar="OUT.html", help="write a page of plots")
+    parser.add_argument(
+        "--report", type=output_path, metavar="OUT.html", help="write a page of plots"
+    )
     parser.add_argument("--json", action="store_true", help="print a line a method and noise")
     _add_sweeps(parser.add_argument_group("sweeps and comparisons"))
     add_reading_arguments(parser)

@@ -1,7 +1,7 @@
 import argparse
 from pathlib import Path
 
-from edgerotor.cli._common import log, print_json
+from edgerotor.cli._common import log, output_path, print_json
 from edgerotor.cli._reading import add_reading_arguments
 from edgerotor.cli._training import (
     add_training_arguments,
@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="COLUMN=VALUE",
         help="the test set, which the search leaves out (default: the fifth that train scores on)",
     )
-    parser.add_argument("--report", type=Path, metavar="OUT.html", help="draw the front")
+    parser.add_argument("--report", type=output_path, metavar="OUT.html", help="draw the front")
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
     group = parser.add_argument_group("the genetic algorithm")
     group.add_argument("--population", type=whole(2, 1000), metavar="N", help="(default: 50)")

@@ -1,7 +1,7 @@
 import argparse
 from pathlib import Path
 
-from edgerotor.cli._common import log, print_json
+from edgerotor.cli._common import log, output_path, print_json
 from edgerotor.cli._reading import add_reading_arguments
 from edgerotor.cli._training import add_training_arguments, adjustments_of, setup_of
 
@@ -10,7 +10,7 @@ EXAMPLE = "edgerotor train recordings/ -o pump.erm"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_training_arguments(parser)
-    parser.add_argument("-o", "--output", type=Path, required=True, metavar="M.erm")
+    parser.add_argument("-o", "--output", type=output_path, required=True, metavar="M.erm")
     parser.add_argument(
         "--hold-out",
         metavar="COLUMN=VALUE",

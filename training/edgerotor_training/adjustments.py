@@ -1,5 +1,6 @@
 """What a user may change about a recipe."""
 
+import math
 from functools import partial
 from typing import NamedTuple
 
@@ -31,10 +32,17 @@ class Adjustments(NamedTuple):
         )
 
 
+def resized(recipe: Recipe, examples: int) -> Recipe:
+    """Another number of examples in about as many steps, so that few do not also mean undertrained.
+
+    A recipe whose examples grow with the data keeps its epochs.
+    """
+    epochs = math.ceil(recipe.epochs * (recipe.examples or examples) / examples)
+    return recipe._replace(examples=examples, epochs=epochs)
+
+
 def _with_noise(recipe: Recipe, snr_db: tuple[float, float]) -> Recipe:
     noisy = recipe._replace(variation=recipe.variation._replace(snr_db=snr_db))
     if recipe.windows is None or recipe.examples is None:
         return noisy
-    return noisy._replace(
-        examples=recipe.examples * _MORE_WITH_NOISE, epochs=-(-recipe.epochs // _MORE_WITH_NOISE)
-    )
+    return resized(noisy, recipe.examples * _MORE_WITH_NOISE)

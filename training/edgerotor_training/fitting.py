@@ -48,7 +48,7 @@ def fit_by_epoch(
 @torch.inference_mode()
 def outputs_of(network: nn.Module, inputs: Floats) -> Floats:
     device = next(network.parameters()).device
-    parts = torch.from_numpy(np.ascontiguousarray(inputs)).split(256)
+    parts = torch.split(torch.from_numpy(np.ascontiguousarray(inputs)), 256)
     return torch.cat([network(part.to(device)) for part in parts]).cpu().numpy()
 
 

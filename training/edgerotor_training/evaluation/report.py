@@ -62,7 +62,7 @@ def write_report(path: StrPath, study: Study, data: str) -> None:
     facts = [*facts_of(study, data), ("figures", _LEGEND)]
     with drawing():
         sections = [
-            Section("Accuracy", facts, [table_of(study)], tone=tone),
+            Section("Accuracy", facts, _halves(table_of(study)), tone=tone),
             Section("Each split", tables=[*_split_tables(study)]),
             Section("Sweeps", pictures=[*_sweeps(study)]),
             Section("Confusion", pictures=[*_confusions(study)]),
@@ -92,6 +92,13 @@ def _cells(each: Summary) -> list[str]:
     ]
 
 
+def _halves(table: Table) -> list[Table]:
+    """The best class, then the verdicts: together they are wider than the page."""
+    lines = [table.headings, *table.rows]
+    halves = ([[*line[:2], *line[part]] for line in lines] for part in (slice(2, 5), slice(5, 8)))
+    return [Table(headings, rows) for headings, *rows in halves]
+
+
 def _by_split(study: Study) -> dict[str, list[Summary]]:
     names = dict.fromkeys(trial.split for trial in study.trials)
     return {name: summaries(t for t in study.trials if t.split == name) for name in names}
@@ -105,7 +112,7 @@ def _split_tables(study: Study) -> Iterator[Table]:
             for each in found
             if each.method == study.plan.recipe.name
         ]
-        yield Table((study.plan.recipe.name, "noise", *_HEADINGS), rows)
+        yield from _halves(Table((study.plan.recipe.name, "noise", *_HEADINGS), rows))
 
 
 def _of(study: Study, methods: Sequence[str]) -> list[Summary]:

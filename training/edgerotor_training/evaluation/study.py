@@ -5,7 +5,7 @@ from itertools import product
 from typing import NamedTuple
 
 from edgerotor.errors import ExportError, InputError
-from edgerotor_training.adjustments import Adjustments
+from edgerotor_training.adjustments import Adjustments, resized
 from edgerotor_training.evaluation.band import shaft_band_hz
 from edgerotor_training.evaluation.holding import Holding
 from edgerotor_training.evaluation.methods import Method, method_named
@@ -83,6 +83,6 @@ def _methods(plan: Plan, cutoff: float) -> Iterator[Method]:
     )
     yield from (main, *others)
     for count in sorted({*plan.examples}):
-        yield Method(sized_name(recipe, count, "examples"), main.recipe._replace(examples=count))
+        yield Method(sized_name(recipe, count, "examples"), resized(main.recipe, count))
     for count in sorted({*plan.recordings}):
         yield Method(sized_name(recipe, count, "recordings"), main.recipe, recordings=count)
