@@ -29,7 +29,7 @@ def emulate(arguments: list[str]) -> tuple[list[dict[str, Any]], list[int]]:
         subprocess.run(["cc", "-O2", "-shared", "-fPIC", source, "-o", plugin], check=True)
         emulator = [sys.executable, HERE.parent / "tools" / "emulate.py", "--cpu", CPU]
         command = [*emulator, "--plugin", plugin, "--", HERE / "instructions_guest.py", *arguments]
-        done = subprocess.run(command, capture_output=True, text=True)
+        done = subprocess.run([*map(str, command)], capture_output=True, text=True)
     if done.returncode:
         sys.exit(re.sub(r"instructions: \d+\n", "", done.stderr))
     counts = re.findall(r"instructions: (\d+)", done.stderr)

@@ -128,7 +128,7 @@ def main() -> None:
     settings = {"QEMU_CPU": args.cpu, "QEMU_PLUGIN": args.plugin}
     os.environ.update({name: value for name, value in settings.items() if value})
     # -P: in the checkout, `-m` would otherwise import the sources and not what was installed.
-    os.execv(python, [python, "-P", *args.arguments])
+    os.execl(python, python, "-P", *args.arguments)
 
 
 if __name__ == "__main__":
