@@ -18,6 +18,9 @@ from edgerotor.measures import ORDERS, SpeedHint, measure
 from edgerotor.verdicts import HEALTHY
 from edgerotor_training.takes import Piece
 
+# A small set is grafted several times over, so that its faults meet the runout at many angles.
+_ENOUGH_GRAFTS, _MOST_GRAFTS_A_PIECE = 400, 12
+
 
 def graft(
     simulated: Sequence[Piece], own: Sequence[Piece], rng: np.random.Generator
@@ -34,7 +37,7 @@ def graft(
         )
     speeds, usual_1x = np.array([host.rpm for host in hosts]), float(np.median(healthy_1x))
     grafted = []
-    for guest in guests:
+    for guest in guests * int(np.clip(_ENOUGH_GRAFTS // len(guests), 1, _MOST_GRAFTS_A_PIECE)):
         distances = np.abs(np.log(speeds / guest.measures.rpm))
         host = hosts[rng.choice(np.flatnonzero(distances < distances.min() + 0.1))]
         grafted.append(_grafted(guest, host, usual_1x, rng))
