@@ -8,7 +8,7 @@ from edgerotor.measures import Measures, band_name
 from edgerotor.model import Model
 from edgerotor.verdicts import HEALTHY
 
-_NEIGHBOURS = 15
+_NEAR_IN_SPEED, _NEIGHBOURS = 60, 12
 _LEAST_RATIO = 1.5
 _MOST_TOLD = 2
 
@@ -19,9 +19,10 @@ def contrasts(model: Model, measures: Measures, names: Sequence[str]) -> Iterato
     if HEALTHY not in manifest.labels:
         return
     features, healthy = manifest.features.vector(measures), manifest.labels.index(HEALTHY)
-    differences = familiarity.differences(
-        features, np.log(manifest.features.rpm(measures)), healthy
-    )
+    log_rpm = np.log(manifest.features.rpm(measures))
+    # Speed comes first: near a resonance, a healthy rotor can look like a cracked one elsewhere.
+    by_speed = np.argsort(np.abs(familiarity.log_rpm[familiarity.labels == healthy] - log_rpm))
+    differences = familiarity.differences(features, log_rpm, healthy)[by_speed[:_NEAR_IN_SPEED]]
     nearest = differences[np.argsort(np.square(differences).sum(axis=1))[:_NEIGHBOURS]]
     parts = manifest.features.parts(measures)
     ends = np.cumsum([part.size for part in parts.values()])[:-1]
