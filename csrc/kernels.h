@@ -56,6 +56,9 @@ typedef struct {
      * squared change of the modes; without, zero. */
     double (*sweep)(er_modes *state, bool measure);
 
+    /* Rounds x * factor + zero to the nearest int8, and interleaves the rows: count * n codes. */
+    void (*quantize)(er_rows rows, float factor, int zero, signed char *out);
+
     /* Multiplies `basis` by `turn`, then takes its dot product with each row. Both are n real parts
      * followed by n imaginary parts; `sums` gets a real and an imaginary part for each row. */
     void (*harmonic)(er_rows rows, const float *turn, float *basis, double *sums);

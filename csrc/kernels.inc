@@ -9,6 +9,9 @@
 #include "center.inc"
 #include "linear.inc"
 #include "orders.inc"
+#include "quantize.inc"
 #include "sweep.inc"
 
-const er_kernels TABLE = {NAME, center, scale, peak, gram, mix, replace, sweep, harmonic, envelope};
+const er_kernels TABLE = {
+    NAME, center, scale, peak, gram, mix, replace, sweep, quantize, harmonic, envelope,
+};

@@ -1,3 +1,5 @@
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -33,13 +35,18 @@ def denoise(spectra: Floats, modes: int, alpha: float, tolerance: float, max_swe
     """Denoises (batch, n) DCT coefficients in place."""
 
 def covariance(centred: Floats) -> Doubles:
-    """From (batch, d, n) to (batch, d, d)."""
+    """From (d, n) to (d, d)."""
 
-def ppca_fit(covariances: Doubles, components: int) -> tuple[Doubles, Doubles, Doubles]:
-    """Returns loadings, noise variances and the maps from data to scores; spoils its input."""
+def ppca(
+    centred: Floats, components: int, refit: Callable[[Doubles, int], Doubles] | None
+) -> tuple[Floats, Doubles, Doubles]:
+    """Scores, loadings and noise variances of (batch, d, n). `refit` replaces each covariance."""
 
-def mix(weights: Doubles, rows: Floats, offsets: Doubles | None) -> Floats:
+def mix(weights: Doubles, rows: Floats, offsets: Doubles) -> Floats:
     """`weights @ rows + offsets[..., None]`, for a batch."""
+
+def quantize(rows: Floats, step: float, zero: int, out: NDArray[np.int8]) -> None:
+    """Writes the int8 codes of (channels, n) rows into a flat array, with the channels last."""
 
 def harmonics(rows: Floats, turn: Floats, orders: int) -> Complex:
     """The (rows, orders) sums of `rows * (turn[0] + 1j * turn[1]) ** order`, from order 1."""

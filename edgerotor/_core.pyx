@@ -22,6 +22,7 @@ cdef extern from "kernels.h" nogil:
         double (*center)(const void *, bint, size_t, double, float *) noexcept nogil
         void (*gram)(er_rows, double *) noexcept nogil
         void (*mix)(er_rows, const double *, double, float *) noexcept nogil
+        void (*quantize)(er_rows, float, int, signed char *) noexcept nogil
         void (*harmonic)(er_rows, const float *, float *, double *) noexcept nogil
         void (*envelope)(const float *, size_t, size_t, float *) noexcept nogil
 
@@ -164,47 +165,63 @@ def denoise(float[:, ::1] spectra, size_t modes, double alpha, double tolerance,
             er_denoise(kernels, &options, &spectra[i, 0], n, scratch)
 
 
-def covariance(const float[:, :, ::1] centred):
-    cdef Py_ssize_t batch = centred.shape[0], d = centred.shape[1], i, j
-    matrices = np.empty((batch, d, d))
-    cdef double[:, :, ::1] out = matrices
-    with nogil:
-        for i in range(batch):
-            kernels.gram(as_rows(centred[i]), &out[i, 0, 0])
-            for j in range(d * d):
-                (&out[i, 0, 0])[j] /= centred.shape[2]
-    return matrices
+cdef void covariance_of(er_rows centred, double *out) noexcept nogil:
+    cdef size_t i
+    kernels.gram(centred, out)
+    for i in range(centred.count * centred.count):
+        out[i] /= centred.n
 
 
-def ppca_fit(double[:, :, ::1] covariances, Py_ssize_t components):
-    cdef Py_ssize_t batch = covariances.shape[0], d = covariances.shape[1], i, j, k
-    loadings, projections = np.empty((batch, d, components)), np.empty((batch, components, d))
-    noises = np.empty(batch)
-    cdef double[:, :, ::1] loading = loadings, projection = projections
-    cdef double[::1] noise = noises, work = np.empty(3 * d)
+def covariance(const float[:, ::1] centred):
+    matrix = np.empty((centred.shape[0], centred.shape[0]))
+    cdef double[:, ::1] out = matrix
+    covariance_of(as_rows(centred), &out[0, 0])
+    return matrix
+
+
+def ppca(const float[:, :, ::1] centred, Py_ssize_t components, refit):
+    cdef Py_ssize_t batch = centred.shape[0], d = centred.shape[1], n = centred.shape[2], i, j, k
+    scores, loadings = np.empty((batch, components, n), np.float32), np.empty((batch, d, components))
+    noises, memory = np.empty(batch), np.empty((d + 3, d))
+    cdef float[:, :, ::1] score = scores
+    cdef double[:, :, ::1] loading = loadings
+    cdef double[::1] noise = noises
+    cdef double[:, ::1] work = memory  # the covariance and then its axes; the variances; scratch
     cdef double length
+    cdef er_rows rows
+    cdef bint refitting = refit is not None
     with nogil:
         for i in range(batch):
-            noise[i] = er_ppca_fit(&covariances[i, 0, 0], d, components, &work[0], &work[d])
+            rows = er_rows(<float *>&centred[i, 0, 0], d, n, n)
+            covariance_of(rows, &work[0, 0])
+            if refitting:
+                with gil:
+                    memory[:d] = refit(memory[:d], components)
+            noise[i] = er_ppca_fit(&work[0, 0], d, components, &work[d, 0], &work[d + 1, 0])
             for k in range(components):
-                length = sqrt(max(work[k] - noise[i], 0))
+                length = sqrt(max(work[d, k] - noise[i], 0))
                 for j in range(d):
-                    loading[i, j, k] = covariances[i, k, j] * length
-                    projection[i, k, j] = loading[i, j, k] / work[k] if length > 0 else 0
-    return loadings, noises, projections
+                    loading[i, j, k] = work[k, j] * length
+                    work[k, j] = loading[i, j, k] / work[d, k] if length > 0 else 0
+                kernels.mix(rows, &work[k, 0], 0, &score[i, k, 0])
+    return scores, loadings, noises
 
 
 def mix(const double[:, :, ::1] weights, const float[:, :, ::1] rows, const double[:, ::1] offsets):
     cdef Py_ssize_t i, k
-    cdef bint shifted = offsets is not None
     mixed = np.empty((rows.shape[0], weights.shape[1], rows.shape[2]), np.float32)
     cdef float[:, :, ::1] out = mixed
     with nogil:
         for i in range(out.shape[0]):
             for k in range(out.shape[1]):
-                kernels.mix(as_rows(rows[i]), &weights[i, k, 0], offsets[i, k] if shifted else 0,
-                            &out[i, k, 0])
+                kernels.mix(as_rows(rows[i]), &weights[i, k, 0], offsets[i, k], &out[i, k, 0])
     return mixed
+
+
+def quantize(const float[:, :] rows, float step, int zero, signed char[::1] out):
+    if out.shape[0] != rows.shape[0] * rows.shape[1] or rows.strides[1] != sizeof(float):
+        raise ValueError(f"the graph takes {out.shape[0]} values, in rows that are contiguous")
+    kernels.quantize(as_rows(rows), 1 / step, zero, &out[0])
 
 
 def harmonics(const float[:, ::1] rows, const float[:, ::1] turn, Py_ssize_t orders):

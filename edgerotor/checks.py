@@ -86,7 +86,7 @@ def _piled_up(samples: Samples, limit: float) -> int:
 
 def check_duplicates(signals: Floats, names: Sequence[str]) -> Iterator[Problem]:
     """Finds channels that repeat an earlier one. The signals have no offset."""
-    products = _core.covariance(signals[None])[0]
+    products = _core.covariance(signals)
     powers = products.diagonal()
     differences = powers + powers[:, None] - 2 * products
     alike = np.tril(differences < _DUPLICATE_DIFFERENCE**2 * powers, -1)

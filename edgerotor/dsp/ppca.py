@@ -57,17 +57,13 @@ def ppca(
         )
     *leading, d, n = signals.shape
     components = whole_number("components", components, 1, d)
-    rows, means = centred(signals, d)
-    covariances = _core.covariance(rows)
-    if method == "em":
-        for covariance in covariances:
-            covariance[:] = _fit_by_em(covariance, components)
-    elif method != "closed":
+    if method not in ("closed", "em"):
         raise InputError(f"method must be 'closed' or 'em', found {method!r}")
 
-    loadings, noise, projections = _core.ppca_fit(covariances, components)
+    rows, means = centred(signals, d)
+    scores, loadings, noise = _core.ppca(rows, components, _fit_by_em if method == "em" else None)
     return Components(
-        _core.mix(projections, rows, None).reshape(*leading, components, n),
+        scores.reshape(*leading, components, n),
         loadings.reshape(*leading, d, components),
         means.reshape(*leading, d),
         noise.reshape(leading)[()],

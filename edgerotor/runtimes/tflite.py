@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from edgerotor import _core
 from edgerotor._arrays import Floats
 
 try:
@@ -25,21 +26,18 @@ class Graph:
         self._input = self._interpreter.tensor(source["index"])
         self._output = self._interpreter.tensor(result["index"])
         self._input_step, self._input_zero = source["quantization"]
-        self._output_step, self._output_zero = result["quantization"]
+        step, zero = result["quantization"]
+        # The logit of each code. Negative codes index from the end.
+        self._logits = (np.arange(256).astype(np.int8) - np.float32(zero)) * np.float32(step)
         self._labels = result["shape"][-1]
 
     def __call__(self, inputs: Floats) -> Floats:
-        steps = np.rint(inputs / np.float32(self._input_step))
-        steps += self._input_zero
-        codes = steps.clip(-128, 127, out=steps).astype(np.int8)
-        logits = np.empty((len(inputs), self._labels), np.float32)
-        for index, code in enumerate(codes):
-            self._input()[...] = code.T  # the graph has its channels last
+        codes = np.empty((len(inputs), self._labels), np.int8)
+        for index, rows in enumerate(inputs if inputs.ndim > 2 else inputs[:, None]):
+            _core.quantize(rows, self._input_step, self._input_zero, self._input().ravel())
             self._interpreter.invoke()
-            logits[index] = self._output()
-        logits -= self._output_zero
-        logits *= self._output_step
-        return logits
+            codes[index] = self._output()
+        return self._logits[codes]
 
 
 @contextmanager
