@@ -8,9 +8,12 @@ import numpy as np
 
 from edgerotor.runtimes import installed, open_network
 
-logits = {
-    path.name: open_network(runtime, path.read_bytes())(np.load(path.with_suffix(".npy"))).tolist()
-    for runtime in installed()
-    for path in Path(sys.argv[1]).glob(f"*.{runtime}")
-}
-print(json.dumps(logits))
+
+def logits(path):
+    network = open_network(path.suffix[1:], path.read_bytes())
+    return network(np.load(path.with_suffix(".npy"))).tolist()
+
+
+if __name__ == "__main__":
+    paths = [path for runtime in installed() for path in Path(sys.argv[1]).glob(f"*.{runtime}")]
+    print(json.dumps({path.name: logits(path) for path in paths}))
