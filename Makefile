@@ -16,7 +16,7 @@ test: .venv/.dev
 
 # Wheels, emulated ARM and the absence of network traffic. Needs the packages in .ci/packages.
 test-deploy: .venv/.dev
-	$(BIN)/pytest -q tests/deploy
+	$(BIN)/pytest -q -n 2 --dist worksteal tests/deploy
 
 # The core's tests on a build with the address and undefined-behaviour sanitizers.
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all

@@ -1,6 +1,7 @@
 """A machine's normal state at each of its speeds, and what has changed from it."""
 
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,8 +28,10 @@ _ORDERS = 3
 # learning, together with that which noise gives any estimate from so few seconds.
 _SCATTERS = 4.0
 _VECTOR_SHARE = 0.25
+_UNSEEN_BEAT_S = 2.0
 _FAINTEST_VECTOR = 0.01  # of the sensor's RMS
 _LEVEL_DB = 2.0
+_STRAY_SHARE = 0.3  # the highest peak of plain noise is about 3.3 times its usual amplitude
 
 Rows = list[list[float]]  # a row for each sensor
 
@@ -85,6 +88,15 @@ class Baseline(msgspec.Struct, frozen=True, kw_only=True):
         state = min(self.states, key=lambda state: _speed_gap(state.rpm, rpm))
         return state if _speed_gap(state.rpm, rpm) <= SAME_SPEED else None
 
+    def compare(self, sample: "Sample") -> list[Change] | None:
+        """What has changed, or None if no state can be set against the sample."""
+        if state := self.state_at(sample.rpm):
+            return _changes(state, sample)
+        # Where either speed is missing, levels that match still show a normal machine. Levels that
+        # differ show nothing: the speed may be another.
+        unsure = (state for state in self.states if None in (state.rpm, sample.rpm))
+        return [] if any(not _changes(state, sample) for state in unsure) else None
+
     def save(self, path: StrPath) -> None:
         with replacing(path) as draft:
             draft.write_bytes(msgspec.json.encode(self))
@@ -105,7 +117,9 @@ class Sample(NamedTuple):
         cls, measures: Measures, rows: list[int] | slice = slice(None), gains: ArrayLike = 1.0
     ) -> "Sample":
         """`rows` and `gains` bring the measures to the baseline's order and units."""
-        parts = measures.harmonics[:, :_ORDERS], measures.noise[:, :_ORDERS], measures.bands
+        # Where lines stand between the orders, others may lie on them and beat with them.
+        unsteady = np.maximum(measures.noise, _STRAY_SHARE * measures.strays[:, 1:])
+        parts = measures.harmonics[:, :_ORDERS], unsteady[:, :_ORDERS], measures.bands
         column = np.reshape(gains, (-1, 1))
         vectors, noise, bands, rms = (
             part[rows] * column for part in (*parts, measures.rms[:, None])
@@ -146,10 +160,13 @@ def load_baseline(path: StrPath) -> Baseline:
     return baseline
 
 
-def changes(state: State, sample: Sample) -> list[Change]:
-    """What lies outside the normal scatter, the largest change first."""
-    found = [*_vector_changes(state, sample), *_level_changes(state, sample)]
-    return sorted(found, key=lambda change: -change.excess)
+def _changes(state: State, sample: Sample) -> list[Change]:
+    """What lies outside the normal scatter: vectors and levels in turn, the largest first."""
+    vectors, levels = (
+        sorted(find(state, sample), key=lambda change: -change.excess)
+        for find in (_vector_changes, _level_changes)
+    )
+    return [change for pair in zip_longest(vectors, levels) for change in pair if change]
 
 
 def aligned(vectors: Complex, reference: Complex) -> Complex:
@@ -182,13 +199,13 @@ def _state_of(samples: list[Sample]) -> State:
 
 
 def _vector_changes(state: State, sample: Sample) -> Iterator[Change]:
-    if state.rpm is None:
+    if state.rpm is None or sample.rpm is None:
         return
     before = state.vectors
     now = aligned(sample.vectors, before)
-    share = np.maximum(
-        _VECTOR_SHARE * np.abs(before), _FAINTEST_VECTOR * np.array(state.rms)[:, None]
-    )
+    # On a motor, 2X beats with the supply over seconds, which a short baseline has not seen.
+    shares = _VECTOR_SHARE + np.array([0, 1, 1]) * _UNSEEN_BEAT_S / state.seconds
+    share = np.maximum(shares * np.abs(before), _FAINTEST_VECTOR * np.array(state.rms)[:, None])
     excess = np.abs(now - before) / (
         share + _SCATTERS * np.hypot(state.vector_scatter, sample.noise)
     )

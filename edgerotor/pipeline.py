@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edgerotor._arrays import Doubles, Samples
-from edgerotor.baseline import CHANGED, NORMAL, Baseline, Change, Sample, changes
+from edgerotor.baseline import CHANGED, NORMAL, Baseline, Change, Sample
 from edgerotor.checks import Problem
 from edgerotor.classifier import Classifier, Opinion
 from edgerotor.errors import InputError, MismatchError
@@ -176,11 +176,12 @@ class Pipeline:
         return np.array(self.baseline.quietest_rms) if self.baseline else None
 
     def _compared(self, finding: Finding, measures: Measures, connections: Connections) -> Finding:
-        state = self.baseline.state_at(measures.rpm) if self.baseline else None
-        if state is None:
+        if self.baseline is None:
             return finding
         rows = connections.baseline_rows
-        found = changes(state, Sample.of(measures, rows, connections.baseline_gains))
+        found = self.baseline.compare(Sample.of(measures, rows, connections.baseline_gains))
+        if found is None:
+            return finding
         renumbered = tuple(change._replace(sensor=rows[change.sensor]) for change in found)
         return finding._replace(baseline=CHANGED if found else NORMAL, changes=renumbered)
 

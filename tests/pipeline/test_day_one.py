@@ -134,3 +134,10 @@ def test_measured_speeds_are_right_or_declined(measured):
 def test_a_stronger_line_is_not_taken_for_the_measured_rotor(measured):
     recording = edgerotor.read(measured / "formats" / "real-misalignment.csv")
     assert diagnose(recording).rpm in (None, pytest.approx(1302, rel=0.03))
+
+
+def test_a_measured_second_is_normal_against_the_one_before(measured):
+    for path in (measured / "spectraquest" / "rotor" / "healthy").glob("*.wav"):
+        halves = np.split(edgerotor.read(path).samples, 2, axis=1)
+        first, second = (Recording(half, RATE_HZ) for half in halves)
+        assert diagnose(second, baseline=learn_baseline([first])).baseline == "normal", path.name
