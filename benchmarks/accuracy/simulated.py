@@ -30,6 +30,7 @@ UNSEEN = [
     Fault("a crack at 160 mm, between two trained places", crack=Crack(160, kind="breathing")),
     Fault("a crack at 800 mm, in the third span", crack=Crack(800, kind="breathing")),
     Fault("misalignment of 0.1 mm", misalignment=Misalignment(310, offset_mm=0.1)),
+    Fault("misalignment of 0.03 mm", misalignment=Misalignment(310, offset_mm=0.03)),
     Fault("twenty times the usual unbalance", unbalance=Unbalance(480, 2e-4)),
     Fault("a bow of 50 um", bow=Bow(0, 320, 50)),
 ]
@@ -141,9 +142,10 @@ def own_recordings() -> str:
             name,
             share(each.right, each.recordings),
             str(each.unknown),
+            str(each.recordings - each.right - each.unknown),
             f"{each.false_alarms} of {each.healthy}",
         ]
         for name, results in (("The drawing alone", before), ("With `--healthy`", after))
         for each in [scores_of(results, "")]
     ]
-    return markdown(["Trained on", "Right", "Unknown", "False alarms"], rows)
+    return markdown(["Trained on", "Right", "Unknown", "Wrong", "False alarms"], rows)
