@@ -67,6 +67,7 @@ QUEST_HELD_OUT = [
     Experiment(protocol, method, adjustments)
     for method, adjustments in (
         ("resnet", _QUEST_RESNET),
+        ("resnet", clean(6000, 8)),
         ("cnn", _CNN_SHORT),
         ("vmd-cnn", _CNN_NOISY),
         ("resnet", _QUEST_NOISY),

@@ -45,7 +45,7 @@ def size_figure(sizes: Mapping[int, Sequence[Summary]], unit: str) -> Figure:
             for each in summaries:
                 curves.setdefault(str(each.noise), {})[size] = getattr(each, f"{counted}s")
         _draw_curves(axes, curves)
-        axes.set(xlabel=f"training {unit}", ylabel=f"right by {counted}, %", xticks=[*sizes])
+        axes.set(xlabel=f"training {unit}", ylabel=f"right by {counted}, %")
     _legend(figure, panels[0])
     return figure
 
@@ -81,6 +81,7 @@ def _draw_curves(axes: Axes, curves: Mapping[str, Mapping[float, Accuracy]]) -> 
         percents = [100 * curve[place].accuracy for place in places]
         spreads = [100 * (curve[place].spread or 0) for place in places]
         axes.errorbar(places, percents, spreads, marker=marker, markersize=4, label=name)
+    axes.set_xticks(sorted({place for curve in curves.values() for place in curve}))
     axes.set_ylim(0, 103)
     axes.grid(axis="y", color="0.92")
 

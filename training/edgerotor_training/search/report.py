@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator
 
 from edgerotor._files import StrPath
 from edgerotor.report.page import Section, Table, drawing, picture, write_page
@@ -46,7 +46,8 @@ def front_figure(record: Record) -> Figure:
         for candidates, name, marker, colour in groups:
             _scatter(axes, candidates, cost, name, marker, colour)
         axes.set(xscale="log", xlabel=cost.replace("_", "-"))
-        axes.xaxis.set_major_formatter(lambda value, _: f"{value:,.0f}")
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.xaxis.set_minor_formatter("")
     planes[0].set_ylabel("validation accuracy, %")
     best = [100 * accuracy for accuracy in record.generations]
