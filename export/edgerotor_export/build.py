@@ -3,6 +3,7 @@
 import numpy as np
 from msgspec.structs import replace
 
+from edgerotor._arrays import Floats
 from edgerotor.model import Model
 from edgerotor.runtimes import open_network
 from edgerotor_export.onnx_graph import float_graph, int8_graph
@@ -11,15 +12,15 @@ from edgerotor_export.tflite_graph import tflite_graph
 from edgerotor_training.fitting import outputs_of
 from edgerotor_training.training import Trained
 
-_CALIBRATION_INPUTS = 1500
+_CALIBRATION_INPUTS = 750  # from each side of the split
 _PARITY_INPUTS = 3000  # from each side of the split: enough that chance is not half a point
 
 
 def build_model(trained: Trained) -> Model:
     """Raises `ExportError` if either graph drifts from the float network."""
-    # At random, because labels take turns in the examples and a stride could miss some.
-    chosen = np.random.default_rng(0).permutation(len(trained.train[0]))[:_CALIBRATION_INPUTS]
-    calibration = trained.train[0][chosen]
+    calibration = np.concatenate(
+        [_sample_of(side[0]) for side in (trained.train, trained.held_out)]
+    )
     quantized = int8_graph(float_graph(trained.network, calibration[:2]), calibration)
     graphs = {"onnx": quantized.SerializeToString(), "tflite": tflite_graph(quantized)}
 
@@ -40,3 +41,10 @@ def build_model(trained: Trained) -> Model:
     return Model.assemble(
         manifest, graphs, trained.familiarity, (inputs[known], logits["tflite"][known])
     )
+
+
+def _sample_of(inputs: Floats) -> Floats:
+    """Some at random, since labels take turns, and the two that set the input's int8 steps."""
+    rows = inputs.reshape(len(inputs), -1)
+    chosen = np.random.default_rng(0).permutation(len(inputs))[:_CALIBRATION_INPUTS]
+    return inputs[[rows.min(axis=1).argmin(), rows.max(axis=1).argmax(), *chosen]]

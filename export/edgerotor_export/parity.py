@@ -8,9 +8,7 @@ from edgerotor.manifest import Parity
 
 # The RMS error of the logits as a share of their spread. The top class alone would not do: a
 # graph whose calibration clips can be many times further off, and still agree on every class.
-# Sound graphs are off by 1 to 2% on order features, and by up to 11% on waveforms whose level
-# varies tenfold, since the quiet ones get few int8 steps.
-LOGIT_ERROR_LIMIT = 0.15
+LOGIT_ERROR_LIMIT = 0.08
 ACCURACY_LOSS_LIMIT = 0.005
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 from tqdm import tqdm
 
+from edgerotor._arrays import Floats
 from edgerotor.errors import InputError
 from edgerotor.features import FeatureSet
 from edgerotor.front_ends import FrontEnd, OrderFrontEnd, WindowFrontEnd
@@ -87,6 +88,7 @@ def prepare(
         held_pieces, held_count, windows=_HELD_OUT_WINDOWS, repeats=POOLED_SEGMENTS
     )
     if windows:
+        _round_to_int8(examples.inputs, held_out.inputs)
         return Prepared(labels, form, features, windows, pieces, examples, held_out, simulated)
 
     means, spreads = examples.inputs[:, 0].mean(axis=0), examples.inputs[:, 0].std(axis=0)
@@ -97,6 +99,17 @@ def prepare(
         side._replace(inputs=orders.scaled(side.inputs)) for side in (examples, held_out)
     )
     return Prepared(labels, form, features, orders, pieces, examples, held_out, simulated)
+
+
+def _round_to_int8(train: Floats, held_out: Floats) -> None:
+    """Rounds in place as the graph will, so that a network learns no detail that int8 loses."""
+    low, high = float(train.min()), float(train.max())
+    step = (high - low) / 255
+    lowest = round(low / step)
+    for inputs in (train, held_out):
+        inputs /= step
+        np.rint(inputs, out=inputs).clip(lowest, lowest + 255, out=inputs)
+        inputs *= step
 
 
 def _feature_set(form: Form, pieces: list[Piece], recipe: Recipe) -> FeatureSet:
