@@ -1,47 +1,42 @@
-/* Offset removal and scaling. The subtraction is in double: a probe's gap is hundreds of times its
- * signal, and rounding to float first would cost the signal eight bits. */
-
-enum { HALF = LANES / 2 };
+/* Offset removal and scaling. A probe's gap is hundreds of times its signal, so the first sample is
+ * taken out in the input's own precision, where that is all but exact. Only the small remainder is
+ * rounded to float, summed and centred. It also makes the mean of a constant exact. */
 
 INLINE double sample_at(const void *x, bool is_double, size_t i)
 {
     return is_double ? ((const double *)x)[i] : ((const float *)x)[i];
 }
 
-/* Lane by lane, which compilers turn into one load or one widening load. */
-INLINE dvec samples_at(const void *x, bool is_double, size_t i)
+INLINE vec departures_at(const void *x, bool is_double, size_t i, double first)
 {
-    dvec v;
-    UNROLL for (int lane = 0; lane < HALF; lane++) v[lane] = sample_at(x, is_double, i + lane);
-    return v;
-}
-
-INLINE double mean_of(const void *x, bool is_double, size_t n)
-{
-    /* Summing differences from the first sample makes the mean of a constant exact. */
-    const double first = sample_at(x, is_double, 0);
-    dvec sums[4] = {{0}};
-    size_t i = 0;
-    for (; i + 4 * HALF <= n; i += 4 * HALF) {
-        UNROLL for (int j = 0; j < 4; j++) sums[j] += samples_at(x, is_double, i + j * HALF) - first;
-    }
-    const dvec lanes = (sums[0] + sums[1]) + (sums[2] + sums[3]);
-    double sum = 0;
-    UNROLL for (int lane = 0; lane < HALF; lane++) sum += lanes[lane];
-    for (; i < n; i++) sum += sample_at(x, is_double, i) - first;
-    return first + sum / n;
+    if (!is_double) return load((const float *)x + i) - (float)first;
+    dvec samples;
+    memcpy(&samples, (const double *)x + i, sizeof samples);
+    return __builtin_convertvector(samples - first, vec);
 }
 
 INLINE double center_as(const void *x, bool is_double, size_t n, double factor, float *out)
 {
-    const double mean = mean_of(x, is_double, n);
+    const double first = sample_at(x, is_double, 0);
+    double sum = 0;
     size_t i = 0;
-    for (; i + HALF <= n; i += HALF) {
-        const hvec v = __builtin_convertvector((samples_at(x, is_double, i) - mean) * factor, hvec);
-        memcpy(out + i, &v, sizeof v);
+    while (i + 2 * LANES <= n) {
+        vec sums[2] = {{0}};
+        for (const size_t end = smaller(i + SUM_BLOCK, n); i + 2 * LANES <= end; i += 2 * LANES) {
+            UNROLL for (int j = 0; j < 2; j++) {
+                const vec departures = departures_at(x, is_double, i + j * LANES, first);
+                store(out + i + j * LANES, departures);
+                sums[j] += departures;
+            }
+        }
+        sum += total(sums[0] + sums[1]);
     }
-    for (; i < n; i++) out[i] = (float)((sample_at(x, is_double, i) - mean) * factor);
-    return mean;
+    for (; i < n; i++) sum += out[i] = (float)(sample_at(x, is_double, i) - first);
+
+    const float rest = (float)(sum / n), gain = (float)factor;
+    for (i = 0; i + LANES <= n; i += LANES) store(out + i, (load(out + i) - rest) * gain);
+    for (; i < n; i++) out[i] = (out[i] - rest) * gain;
+    return first + rest;
 }
 
 static double center(const void *x, bool is_double, size_t n, double factor, float *out)

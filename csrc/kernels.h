@@ -33,8 +33,8 @@ typedef struct {
 typedef struct {
     const char *name;
 
-    /* out = (x - mean) * scale, subtracted in double. `x` holds n >= 1 doubles or floats. Returns
-     * the mean, which is not finite if any sample is not. */
+    /* out = (x - mean) * scale, with no digits lost to a large mean. `x` holds
+     * n >= 1 doubles or floats. Returns the mean, which is not finite if any sample is not. */
     double (*center)(const void *x, bool is_double, size_t n, double scale, float *out);
 
     /* out = x * factor; the two may be the same row. */

@@ -4,9 +4,7 @@
 
 typedef float vec __attribute__((vector_size(LANES * sizeof(float))));
 typedef int32_t ivec __attribute__((vector_size(LANES * sizeof(float))));
-/* Doubles that fill one register, and as many floats. */
-typedef double dvec __attribute__((vector_size(LANES * sizeof(float))));
-typedef float hvec __attribute__((vector_size(LANES / 2 * sizeof(float))));
+typedef double dvec __attribute__((vector_size(LANES * sizeof(double))));
 
 /* Inlining with constant arguments is what specialises a loop, as a template would. */
 #define INLINE static inline __attribute__((always_inline))

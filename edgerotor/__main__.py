@@ -1,5 +1,3 @@
-import sys
+from edgerotor.cli import entry
 
-from edgerotor.cli import main
-
-sys.exit(main())
+entry()

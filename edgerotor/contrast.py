@@ -26,7 +26,7 @@ def contrasts(model: Model, measures: Measures, names: Sequence[str]) -> Iterato
     nearest = differences[np.argsort(np.square(differences).sum(axis=1))[:_NEIGHBOURS]]
     parts = manifest.features.parts(measures)
     ends = np.cumsum([part.size for part in parts.values()])[:-1]
-    logs = dict(zip(parts, np.split(np.median(nearest, axis=0), ends), strict=True))
+    logs = dict(zip(parts, np.split(nearest.mean(axis=0), ends), strict=True))
 
     # Harmonics are what an analyst reads first, so bands speak only where those are silent.
     for part, name_of in (("sizes", lambda index: f"{index + 1}X"), ("bands", band_name)):

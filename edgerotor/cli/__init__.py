@@ -5,6 +5,7 @@ Only the one that is called gets imported, and it leaves heavy imports to `run`.
 """
 
 import argparse
+import gc
 import os
 import signal
 import sys
@@ -96,6 +97,14 @@ def main(argv: Sequence[str] | None = None) -> int:
             raise
         complain(f"this needs {error.name}; install edgerotor with its '{extra}' extra")
     return CANNOT_TELL if "--check" in words else WRONG_CALL
+
+
+def entry() -> NoReturn:
+    """The process. Collecting garbage while modules load, and again at exit, only delays it."""
+    gc.set_threshold(10_000)
+    status = main()
+    gc.freeze()
+    sys.exit(status)
 
 
 def complain(message: str) -> None:

@@ -38,14 +38,19 @@ class Rotation(NamedTuple):
 
     @property
     def hz(self) -> float:
-        start, end = np.polyval(self.turns, [-0.5, 0.5])
-        return float(end - start) / self.seconds
+        return (self._turns_at(0.5) - self._turns_at(-0.5)) / self.seconds
 
     @property
     def change(self) -> float:
         """How much the speed rises over the segment, as a share of its mean."""
-        start, middle, end = np.polyval(self.turns, [-0.4, 0, 0.4])
+        start, middle, end = map(self._turns_at, (-0.4, 0, 0.4))
         return float((end - 2 * middle + start) / 0.4**2) / (self.hz * self.seconds)
+
+    def _turns_at(self, instant: float) -> float:
+        turns = 0.0
+        for coefficient in self.turns.tolist():
+            turns = turns * instant + coefficient
+        return turns
 
 
 def from_line(spectrum: Spectrum, hz: float) -> Rotation:

@@ -31,6 +31,15 @@ def taper(n: int) -> Floats:
     return window
 
 
+def _transform(signals: Floats) -> Complex:
+    """NumPy's FFT takes four rows at once, in about the time of one, but only a full four."""
+    channels, n = signals.shape
+    rows = np.empty((-(-channels // 4) * 4 if channels > 1 else 1, n), np.float32)
+    np.multiply(signals, taper(n), out=rows[:channels])
+    rows[channels:] = 0
+    return np.fft.rfft(rows, norm="forward")[:channels]
+
+
 class Spectrum:
     """The spectrum of (channels, n) samples that have no offset.
 
@@ -40,7 +49,7 @@ class Spectrum:
     def __init__(self, signals: Floats, sample_rate_hz: float, lines_up_to_hz: float = 0) -> None:
         self.seconds = signals.shape[1] / sample_rate_hz
         self.bin_hz = 1 / self.seconds
-        self.coefficients: Complex = np.fft.rfft(signals * taper(signals.shape[1]), norm="forward")
+        self.coefficients = _transform(signals)
         wanted = int(max(lines_up_to_hz, LINES_UP_TO_HZ) * self.seconds)
         low = self.coefficients[:, : wanted + 2].astype(np.complex128)
         # The Hann window is three taps in frequency, which saves a second transform.

@@ -30,12 +30,16 @@ def test_centring_and_scaling(length, dtype):
     x, scale = (100 * SIGNALS).astype(dtype), np.array([1, 2.5, -0.1])
     expected = reference(x.astype(float), length, 7)
     expected = (expected - expected.mean(axis=-1, keepdims=True)) * scale[:, None, None]
-    assert_allclose(windows(x, length, 7, center=True, scale=scale), expected, 1e-6, 1e-9)
+    assert_allclose(
+        windows(x, length, 7, center=True, scale=scale), expected, atol=3e-7 * np.ptp(expected)
+    )
 
 
 def test_a_probe_gap_costs_the_signal_no_precision():
     signal = 3 * np.sin(2 * np.pi * np.arange(2048) / 512)
-    assert_allclose(windows(1000 + signal, 2048, 1, center=True)[0], signal, atol=2e-7)
+    assert_allclose(
+        windows(1000 + signal, 2048, 1, center=True)[0], signal, atol=3 * np.finfo(np.float32).eps
+    )
 
 
 def test_interleaved_samples_give_the_same_windows():
