@@ -1,7 +1,7 @@
 /* Every kernel, compiled for one instruction set. The including file defines:
  *   TABLE, NAME      the table's symbol, and what users call it
  *   LANES            floats in a register
- *   GROUP            modes swept together: each holds five registers
+ *   GROUP            modes swept together: each holds four registers
  *   SHARE_DIVISION   whether three multiplications cost less than one division */
 #include "kernels.h"
 #include "vector.h"

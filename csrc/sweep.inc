@@ -5,23 +5,22 @@
 
 typedef struct {
     double power[ER_MAX_MODES];  /* sum of u^2 */
-    double moment[ER_MAX_MODES]; /* sum of u^2 (bin - centre): small, so it keeps its digits */
+    double moment[ER_MAX_MODES]; /* sum of u^2 bin */
     double change;
 } sweep_sums;
 
-/* Mode k's distance from `bins`, and its gain there. */
-INLINE void prepare_gain(int k, const int size, vec bins, const float *centres, float width2,
-                         vec *offset, vec *gain)
+INLINE vec divisor_at(vec bins, float centre, float width2)
 {
-    offset[k] = bins - centres[k];
-    vec numerator = (vec){0} + width2, divisor = offset[k] * offset[k] + width2;
-    if (SHARE_DIVISION && (k ^ 1) < size) {
-        /* 1/a = b/ab and 1/b = a/ab: the compiler sees that two modes need the same quotient. */
-        const vec distance = bins - centres[k ^ 1], partner = distance * distance + width2;
-        gain[k] = numerator / (divisor * partner) * partner;
-    } else {
-        gain[k] = numerator / divisor;
-    }
+    return (bins - centre) * (bins - centre) + width2;
+}
+
+INLINE vec gain_at(vec bins, int k, const int size, const float *centres, float width2)
+{
+    const vec divisor = divisor_at(bins, centres[k], width2);
+    if (!SHARE_DIVISION || (k ^ 1) >= size) return width2 / divisor;
+    /* 1/a = b/ab and 1/b = a/ab: the compiler sees that two modes need the same quotient. */
+    const vec partner = divisor_at(bins, centres[k ^ 1], width2);
+    return width2 / (divisor * partner) * partner;
 }
 
 INLINE void sweep_group(er_modes *state, size_t first, const int size, size_t from, size_t to,
@@ -30,35 +29,38 @@ INLINE void sweep_group(er_modes *state, size_t first, const int size, size_t fr
     float *const residual = state->residual;
     const float width2 = state->width2;
     float *rows[GROUP], centres[GROUP];
-    vec power[GROUP], moment[GROUP], offset[GROUP], gain[GROUP], change[2] = {{0}};
+    vec power[GROUP], running[GROUP], gain[GROUP], change[2] = {{0}};
     UNROLL for (int k = 0; k < size; k++) {
         rows[k] = state->modes + (first + k) * state->stride;
         centres[k] = (float)state->centres[first + k];
-        power[k] = moment[k] = (vec){0};
+        power[k] = running[k] = (vec){0};
     }
 
-    /* Gains are worked out one vector ahead, which hides the division's latency. */
-    vec bins = lane_numbers() + (float)from;
-    UNROLL for (int k = 0; k < size; k++) prepare_gain(k, size, bins, centres, width2, offset, gain);
-    for (size_t i = from; i < to; i += LANES) {
+    /* Gains are worked out one vector ahead, which hides the division's latency. The pass runs
+     * downward, so that the sum of the running power weighs each vector by its place above `from`:
+     * the first moment, for one addition, and with all its digits at the low bins where shafts are. */
+    vec bins = lane_numbers() + (float)(to - LANES);
+    UNROLL for (int k = 0; k < size; k++) gain[k] = gain_at(bins, k, size, centres, width2);
+    for (size_t i = to; i > from;) {
+        i -= LANES;
+        bins -= LANES;
         vec rest = load(residual + i);
-        bins += LANES;
         UNROLL for (int k = 0; k < size; k++) {
             const vec old = load(rows[k] + i), target = rest + old, mode = target * gain[k];
-            const vec square = mode * mode;
+            gain[k] = gain_at(bins, k, size, centres, width2);
             rest = target - mode;
             store(rows[k] + i, mode);
-            power[k] += square;
-            moment[k] += square * offset[k];
+            running[k] += power[k];
+            power[k] += mode * mode;
             if (measure) change[k % 2] += (mode - old) * (mode - old);
-            prepare_gain(k, size, bins, centres, width2, offset, gain);
         }
         store(residual + i, rest);
     }
 
     UNROLL for (int k = 0; k < size; k++) {
-        sums->power[first + k] += total(power[k]);
-        sums->moment[first + k] += total(moment[k]);
+        const double sum = total(power[k]);
+        sums->power[first + k] += sum;
+        sums->moment[first + k] += sum * from + total(running[k] * LANES + power[k] * lane_numbers());
     }
     if (measure) sums->change += total(change[0] + change[1]);
 }
@@ -80,8 +82,8 @@ INLINE double sweep_as(er_modes *state, const bool measure)
 
     for (size_t k = 0; k < count; k++) {
         state->powers[k] = sums.power[k];
-        /* The offsets were taken from the centre as a float. An empty mode stays where it is. */
-        if (sums.power[k] > 0) state->centres[k] = (float)state->centres[k] + sums.moment[k] / sums.power[k];
+        /* An empty mode stays where it is. */
+        if (sums.power[k] > 0) state->centres[k] = sums.moment[k] / sums.power[k];
     }
     return sums.change;
 }
