@@ -17,6 +17,7 @@ VECTOR_WORK = {
     "mix": {"fmla"},
     "replace": {"fsub", "fmla"},
     "sweep": {"fdiv", "fmul", "fmla"},
+    "quantize": {"fmla", "fcvtzs"},
     "harmonic": {"fmla", "fmls"},
     "envelope": {"fsub", "fmla"},
 }
