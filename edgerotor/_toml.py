@@ -27,6 +27,11 @@ def load_toml(path: StrPath, shape: type[T]) -> T:
         raise InputError(f"{path}: {_explained(str(error), shape)}") from error
 
 
+def mistake(path: StrPath, problem: str, key: str) -> InputError:
+    """An error worded as those of `load_toml` are, for a key such as ".discs[0].at_mm"."""
+    return InputError(f"{path}: {_explained(f'{problem} - at `${key}`', object)}")
+
+
 def _explained(message: str, shape: type) -> str:
     """Counts tables from 1, and suggests the word that a misspelt key or value is nearest to."""
     message = re.sub(r"\[(\d+)\]", lambda index: f"[{int(index[1]) + 1}]", message)

@@ -5,7 +5,7 @@ from pathlib import Path
 import msgspec
 
 from edgerotor._files import StrPath
-from edgerotor._toml import load_toml
+from edgerotor._toml import load_toml, mistake
 from edgerotor.errors import InputError
 from edgerotor_training.simulator.checks import mistakes
 from edgerotor_training.simulator.rotor import Rotor
@@ -40,5 +40,5 @@ def load_rotor(name_or_path: StrPath) -> Rotor:
         raise InputError(f"{path}: expected at most {LARGEST_FILE_BYTES:,} bytes, found {size:,}")
     rotor = load_toml(path, Rotor)
     for key, problem in mistakes(rotor):
-        raise InputError(f"{path}: {problem} - at `${key}`")
+        raise mistake(path, problem, key)
     return msgspec.structs.replace(rotor, name=rotor.name or path.stem)
