@@ -24,7 +24,7 @@ static void quantize(er_rows rows, float factor, int zero, signed char *out)
             if (size < RUN) x = memcpy(memset(padded, 0, sizeof padded), x, size * sizeof *x);
 
             int32_t codes[RUN];
-            for (size_t i = 0; i < size; i += LANES) {
+            _Pragma("GCC unroll 1") for (size_t i = 0; i < size; i += LANES) {
                 const ivec some = codes_of(load(x + i), factor, zero);
                 memcpy(codes + i, &some, sizeof some);
             }

@@ -60,7 +60,11 @@ def test_the_guides_and_the_commands_page(tmp_path):
 
 def test_the_readme_shows_a_real_diagnosis(tmp_path):
     (shown,) = blocks(ROOT / "README.md", "text")
-    assert shell("edgerotor diagnose --example", tmp_path).endswith(shown.split("\n", 1)[1])
+    printed = shell("edgerotor diagnose --example", tmp_path)
+    ours, theirs = (re.split(r"(\d[\d.]*)", text.split("\n", 1)[1]) for text in (printed, shown))
+    assert ours[::2] == theirs[::2]
+    # Another processor may round a last digit the other way.
+    assert [*map(float, ours[1::2])] == pytest.approx([*map(float, theirs[1::2])], rel=0.02)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
