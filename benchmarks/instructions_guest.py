@@ -36,7 +36,7 @@ def marked_run(setup: Setup, signal: Recording) -> dict[str, Any]:
             marks.append(stage)
             os.getppid()
 
-    pipeline = Pipeline(signal.stream().header, setup, mark)
+    pipeline = Pipeline(signal.header, setup, mark)
     samples = signal.samples[:, : pipeline.measurer.segment_length]
     starts = range(0, samples.shape[1], BLOCK_SAMPLES)
     blocks = [Block(samples[:, start : start + BLOCK_SAMPLES]) for start in starts]

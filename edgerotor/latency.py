@@ -62,7 +62,7 @@ def time_pipeline(
 ) -> Timing:
     """Pushes `signal` through again and again for `seconds`, in blocks as a sensor would."""
     marks: list[tuple[str, float]] = []
-    pipeline = Pipeline(signal.stream().header, setup, lambda stage: marks.append((stage, clock())))
+    pipeline = Pipeline(signal.header, setup, lambda stage: marks.append((stage, clock())))
     starts = range(0, signal.samples.shape[1], BLOCK_SAMPLES)
     blocks = cycle([Block(signal.samples[:, at : at + BLOCK_SAMPLES]) for at in starts])
     segments = (judgement for block in blocks for _, judgement in pipeline.push(block))

@@ -3,6 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from msgspec.structs import replace
+
+from edgerotor.arrays import Doubles
 from edgerotor.baseline import Baseline
 from edgerotor.detect.baseline import Comparison
 from edgerotor.detect.finding import Assessment, Detector
@@ -13,11 +16,13 @@ from edgerotor.detect.run import Run
 from edgerotor.detect.signal import Signal
 from edgerotor.errors import MismatchError
 from edgerotor.machine import Machine
+from edgerotor.machine.names import name_key
+from edgerotor.machine.sensors import orthogonal_pairs
 from edgerotor.machine.wiring import Wiring
 from edgerotor.measure.segments import Lap, Measurement, Measurer, Reference, segment_seconds
 from edgerotor.model.classifier import Classifier
-from edgerotor.model.confidence import INVALID
 from edgerotor.recording import Block, Header, Stream
+from edgerotor.verdicts import INVALID
 
 if TYPE_CHECKING:
     from edgerotor.detect.locator import Drawing
@@ -57,6 +62,16 @@ class Setup(NamedTuple):
         if self.classifier:
             detectors.append(Network(self.classifier, lap, self.baseline))
         return detectors
+
+    def pairs(self, wiring: Wiring) -> Iterator[tuple[list[int], Doubles]]:
+        """The `orthogonal_pairs`, with the places and angles of the drawing's probes."""
+        drawn = {name_key(e.name): e for e in self.drawing.rotor.probes} if self.drawing else {}
+        return orthogonal_pairs([
+            replace(sensor, plane=f"{probe.at_mm} mm", angle_deg=probe.angle_deg)
+            if (probe := drawn.get(name_key(sensor.name or "")))
+            else sensor
+            for sensor in wiring.sensors
+        ])  # fmt: skip
 
     def references(self) -> Iterator[Reference]:
         if baseline := self.baseline:

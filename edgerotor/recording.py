@@ -92,25 +92,46 @@ class Recording:
         rate = "no rate" if self.sample_rate_hz is None else f"{self.sample_rate_hz:g} Hz"
         return f"<Recording: {', '.join(self.channels)}; {self.samples.shape[1]} samples; {rate}>"
 
+    @classmethod
+    def joined(
+        cls, header: Header, blocks: Sequence[Block], notes: Sequence[str] = ()
+    ) -> "Recording":
+        """Of one block or more. A gap before the first is none of the recording's."""
+        starts = np.cumsum([0, *(block.samples.shape[1] for block in blocks)]).tolist()
+        samples = np.empty((len(header.channels), starts[-1]), blocks[0].samples.dtype)
+        np.concatenate([block.samples for block in blocks], axis=1, out=samples)
+        gaps = [at for at, block in zip(starts, blocks, strict=False) if at and block.after_gap]
+        return cls._under(header, samples, gaps, notes)
+
+    @classmethod
+    def _under(
+        cls, header: Header, samples: ArrayLike, gaps: Sequence[int], notes: Sequence[str] = ()
+    ) -> "Recording":
+        return cls(
+            samples,
+            header.sample_rate_hz,
+            header.channels if header.named else None,
+            header.units,
+            gaps=gaps,
+            notes=notes,
+            simulated=header.simulated,
+            rpm=header.rpm,
+            start_time=header.start_time,
+        )
+
+    @property
+    def header(self) -> Header:
+        return Header(*(getattr(self, field) for field in Header._fields))
+
     def with_samples(self, samples: ArrayLike, gaps: Sequence[int] = ()) -> "Recording":
         """Returns a recording of the same channels at the same rate."""
-        return Recording(
-            samples,
-            self.sample_rate_hz,
-            self.channels if self.named else None,
-            self.units,
-            gaps=gaps,
-            simulated=self.simulated,
-            rpm=self.rpm,
-            start_time=self.start_time,
-        )
+        return self._under(self.header, samples, gaps)
 
     def stream(self) -> Stream:
         """Returns the recording as a stream, with a block for each stretch between gaps."""
-        header = Header(*(getattr(self, field) for field in Header._fields))
         stretches = np.split(self.samples, self.gaps, axis=1)
         blocks = (Block(stretch, index > 0) for index, stretch in enumerate(stretches))
-        return Stream(header, blocks, list(self.notes))
+        return Stream(self.header, blocks, list(self.notes))
 
 
 def _checked_rows(samples: ArrayLike) -> NDArray[Any]:

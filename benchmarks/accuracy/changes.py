@@ -8,7 +8,7 @@ from benchmarks.accuracy._common import VERDICTS, fitted, verdict_cells
 from benchmarks.accuracy.simulated import SEED
 from benchmarks.papers.tables import markdown
 from edgerotor import Recording, learn_baseline
-from edgerotor.model.confidence import HEALTHY
+from edgerotor.verdicts import HEALTHY
 from edgerotor_training.data.recordings import LabelledRecording
 from edgerotor_training.fit.recipes import CNN, ORDERS, RESNET
 from edgerotor_training.scoring import judge

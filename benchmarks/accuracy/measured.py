@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks.accuracy._common import fitted, noise_name, share, under_noise
 from benchmarks.papers.tables import markdown
 from edgerotor import Recording, diagnose, learn_baseline
-from edgerotor.model.confidence import HEALTHY, is_fault
+from edgerotor.verdicts import HEALTHY, is_fault
 from edgerotor_training.data.recordings import LabelledRecording, recordings_in
 from edgerotor_training.data.splits import by_column
 from edgerotor_training.scoring import Result, judge, scores_of

@@ -18,8 +18,8 @@ from benchmarks.accuracy._common import (
 from benchmarks.papers.tables import markdown
 from edgerotor import Recording, diagnose, load_model
 from edgerotor.model.classifier import Classifier
-from edgerotor.model.confidence import HEALTHY, UNKNOWN, is_fault
 from edgerotor.rotor.drawing import Bow, Crack, Fault, Misalignment, Unbalance
+from edgerotor.verdicts import HEALTHY, UNKNOWN, is_fault
 from edgerotor_training.data.recordings import LabelledRecording
 from edgerotor_training.scoring import Result, judge, scores_of
 from edgerotor_training.simulator import Rotor, load_rotor, run_seed, simulate_run

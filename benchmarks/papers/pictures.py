@@ -10,8 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator
 
+from edgerotor_training.confusion import Confusion
 from edgerotor_training.evaluation.plots import counts_of
-from edgerotor_training.evaluation.results import Confusion, Layer
+from edgerotor_training.evaluation.results import Layer
 from edgerotor_training.search.record import Candidate, Record
 from edgerotor_training.search.report import groups_of
 

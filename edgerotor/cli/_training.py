@@ -97,10 +97,7 @@ def reading_options_of(args: argparse.Namespace) -> "ReadingOptions":
 
 
 def print_result(facts: list[tuple[str, str]], table: "Table") -> None:
-    for heading, text in facts:
-        print(f"{heading}: {text}")
-    print()
-    rows = [table.headings, *table.rows]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
+    from edgerotor.machine.names import table_lines
+
+    print(*(f"{heading}: {text}" for heading, text in facts), "", sep="\n")
+    print(*table_lines([table.headings, *table.rows]), sep="\n")

@@ -87,7 +87,7 @@ def _roles(
 
 
 def _as_text(facts: dict[str, Any]) -> str:
-    from edgerotor.machine.names import printable
+    from edgerotor.machine.names import printable, table_lines
 
     rate_hz = facts["sample_rate_hz"]
     summary = [
@@ -107,10 +107,6 @@ def _as_text(facts: dict[str, Any]) -> str:
     ):
         *values, missing = level.values()
         figures = ("-" if value is None else f"{value:.4g}" for value in values)
-        table.append(
-            (str(number), printable(name), printable(unit or "-"), role, *figures, f"{missing:,}")
-        )
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
-    lines += [f"note: {printable(note)}" for note in facts["notes"]]
+        table.append((str(number), name, unit or "-", role, *figures, f"{missing:,}"))
+    lines = [*table_lines(table), *(f"note: {printable(note)}" for note in facts["notes"])]
     return "\n  ".join([f"{facts['file']}: {', '.join(summary)}", *lines])

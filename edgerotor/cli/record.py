@@ -30,14 +30,14 @@ def run(args: argparse.Namespace) -> int:
     from edgerotor.io.wav import write_wav
     from edgerotor_gateway.config import load_config
     from edgerotor_gateway.history.database import is_held
-    from edgerotor_gateway.recordings import Session
+    from edgerotor_gateway.recordings import Excerpt
     from edgerotor_gateway.sources import source_of
 
     if not 1 <= args.seconds < math.inf:
         raise InputError(f"expected --seconds of 1 or more, found {args.seconds:g}")
     config = load_config(args.config)
     machine = config.machine(args.name)
-    source, session, stop = source_of(machine), Session(machine), threading.Event()
+    source, excerpt, stop = source_of(machine), Excerpt(machine), threading.Event()
     if source.reopen and config.store and is_held(Path(config.store.folder)):
         raise InputError("a running gateway has the source: stop it first")
     args.folder.mkdir(parents=True, exist_ok=True)
@@ -46,14 +46,14 @@ def run(args: argparse.Namespace) -> int:
         log_to_stderr(stack)
         on_signals(stack, lambda: threading.Thread(target=stop.set).start())  # set() takes a lock
         try:
-            session.read(source, args.seconds, stop)
+            excerpt.read(source, args.seconds, stop)
         except Exception as error:  # drivers raise what they like
             raise ReadError(f"{machine.name}: {error}") from error
         finally:
-            if session.seconds:
-                write_wav(path := session.path_in(args.folder), recording := session.recording())
-                log.info("saved %.1f s, with %d gaps", session.seconds, len(recording.gaps))
+            if excerpt.seconds:
+                write_wav(path := excerpt.path_in(args.folder), recording := excerpt.recording())
+                log.info("saved %.1f s, with %d gaps", excerpt.seconds, len(recording.gaps))
                 print(path)
-    if not session.seconds:
+    if not excerpt.seconds:
         raise ReadError(f"{machine.name}: expected samples, found none")
     return 0

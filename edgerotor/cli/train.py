@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from edgerotor.model.confidence import HEALTHY
+    from edgerotor.verdicts import HEALTHY
     from edgerotor_export.release import make_model
     from edgerotor_training.data.recordings import LabelledRecording, recordings_in
     from edgerotor_training.fit.recipes import RECIPES

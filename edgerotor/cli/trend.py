@@ -61,13 +61,9 @@ def run(args: argparse.Namespace) -> int:
 
 def _print(trend: "Trend") -> None:
     from edgerotor.diagnosis.outlook import facts, visit_rows
-    from edgerotor.machine.names import printable
+    from edgerotor.machine.names import printable, table_lines
 
     for heading, text in facts(trend):
         wrapper = textwrap.TextWrapper(96, f"{heading:<8}", " " * 10, break_on_hyphens=False)
         print(wrapper.fill(printable(text)))
-    rows = visit_rows(trend)
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    print()
-    for row in rows:
-        print(printable("  ".join(map(str.ljust, row, widths)).rstrip()))
+    print("", *table_lines(visit_rows(trend)), sep="\n")

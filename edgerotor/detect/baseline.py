@@ -1,6 +1,7 @@
 """What has changed from the machine's normal state: vectors, band levels and lines."""
 
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import zip_longest
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from edgerotor.detect.finding import Assessment, Detector, Finding, Record
 from edgerotor.dsp.curves import STEP, interpolated
 from edgerotor.dsp.lines import LineSearch
 from edgerotor.dsp.orders import Points
+from edgerotor.errors import MismatchError
 from edgerotor.machine.description import Tolerances
 from edgerotor.machine.sensors import amplitude_text, significant
 from edgerotor.machine.wiring import Wiring
@@ -51,6 +53,17 @@ class Comparison(Detector):
         self._latest: tuple[State, float] | None = (
             None  # the last that was compared, and until when
         )
+
+    @classmethod
+    def if_it_fits(
+        cls, baseline: Baseline | None, tolerances: Tolerances | None, wiring: Wiring
+    ) -> "Comparison | None":
+        """For those who can do without. The pipeline's own tells of a baseline that does not."""
+        with suppress(MismatchError):
+            if baseline:
+                (comparison := cls(baseline, tolerances)).connect(wiring)
+                return comparison
+        return None
 
     @property
     def conditions(self) -> Collection[str]:

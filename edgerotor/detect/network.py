@@ -16,9 +16,9 @@ from edgerotor.machine.wiring import Link, Wiring
 from edgerotor.measure.analysis import Analysis
 from edgerotor.measure.segments import SHORTEST_SECONDS, Lap, Measurement
 from edgerotor.model.classifier import Classifier, Opinion
-from edgerotor.model.confidence import HEALTHY, INVALID, UNKNOWN, is_fault
 from edgerotor.model.labels import Claim, objection, places_of
 from edgerotor.model.observation import Before, Observation
+from edgerotor.verdicts import HEALTHY, INVALID, UNKNOWN, is_fault
 
 UNEXPLAINED = "unexplained"
 

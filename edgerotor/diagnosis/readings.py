@@ -9,8 +9,7 @@ import numpy as np
 from edgerotor.arrays import Complex, Doubles
 from edgerotor.detect.limits import levels
 from edgerotor.errors import MismatchError
-from edgerotor.machine import Machine
-from edgerotor.machine.sensors import Kind, orthogonal_pairs
+from edgerotor.machine.sensors import Kind
 from edgerotor.machine.wiring import Wiring
 from edgerotor.measure.analysis import ABOVE_NOISE
 from edgerotor.measure.segments import Measurement
@@ -99,13 +98,11 @@ def readings(measurement: Measurement, runout: Complex | float = 0) -> Iterator[
         )
 
 
-def orbits(
-    measurement: Measurement, machine: Machine, runout: Complex | float = 0
-) -> Iterator[Orbit]:
-    analysis, wiring = measurement.analysis, measurement.wiring
+def orbits(measurement: Measurement, setup: Setup, runout: Complex | float = 0) -> Iterator[Orbit]:
+    analysis, wiring, machine = measurement.analysis, measurement.wiring, setup.machine
     if not (analysis and wiring and analysis.rpm):
         return
-    for rows, to_xy in orthogonal_pairs(wiring.sensors):
+    for rows, to_xy in setup.pairs(wiring):
         if {*rows} <= {*measurement.valid_rows}:
             x, y = to_xy @ (analysis.harmonics[:, :3] - runout)[rows, 0]
             left, right = float(abs(x + 1j * y)) / 2, float(abs(x - 1j * y)) / 2

@@ -19,11 +19,11 @@ from edgerotor.diagnosis.wording import advice_without_finding, doubt_text, word
 from edgerotor.measure.checks import IDLE
 from edgerotor.measure.segments import Measurement
 from edgerotor.measure.shaft import Shaft
-from edgerotor.model.confidence import HEALTHY, INVALID, UNKNOWN, is_fault
 from edgerotor.model.file import Model
 from edgerotor.model.manifest import Scores
 from edgerotor.pipeline import Judgement, Pipeline
 from edgerotor.rotor.explanation import Explanation
+from edgerotor.verdicts import HEALTHY, INVALID, UNKNOWN, is_fault
 
 _FIGURES = re.compile(
     r"(?<= )\d[\d,.]*(?= (samples|rpm))"
@@ -131,7 +131,7 @@ def result_of(
         critical_speeds=[each for each in resonances if each.order == 1],
         resonances=[each for each in resonances if each.order > 1],
         channels=[*readings(shown, runout)] if shown else [],
-        orbits=[*orbits(shown, pipeline.setup.machine, runout)] if shown else [],
+        orbits=[*orbits(shown, pipeline.setup, runout)] if shown else [],
         iso_zone=level.word,
         limits=level.detail,
         lines=pooled.conclusions[Rules.name].detail if shown else [],

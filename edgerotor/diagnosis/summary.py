@@ -8,10 +8,10 @@ from edgerotor.detect.finding import Finding
 from edgerotor.detect.level import ZONES
 from edgerotor.diagnosis.readings import Harmonic, Reading
 from edgerotor.diagnosis.result import Result
-from edgerotor.diagnosis.wording import doubt_text, lag_deg
-from edgerotor.machine.names import printable
+from edgerotor.diagnosis.wording import doubt_text, how_sure, lag_deg
+from edgerotor.machine.names import printable, table_lines
 from edgerotor.machine.sensors import amplitude_text, convention, significant
-from edgerotor.model.confidence import INVALID
+from edgerotor.verdicts import INVALID
 
 _WIDTH = 96
 _MOST_CHANNELS = 8
@@ -33,8 +33,7 @@ def summary(result: Result) -> str:
             break_on_hyphens=False,
         )
     if rows := levels(result.channels[:_MOST_CHANNELS], result.rpm):
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines += ["", *("  " + "   ".join(map(str.ljust, row, widths)).rstrip() for row in rows)]
+        lines += ["", *(f"  {line}" for line in table_lines(rows, gap=3))]
     if (more := len(result.channels) - _MOST_CHANNELS) > 0:
         lines.append(f"  and {more} more channels, which --json lists")
     return "\n".join(map(printable, lines))
@@ -69,11 +68,10 @@ def facts(result: Result) -> Iterator[tuple[str, str]]:
     yield from _listed("Run", _resonances(result))
     yield from _listed("Probes", _probes(result))
     if model := result.model:
-        sure = f", {int(100 * result.confidence)}% sure" if result.confidence else ""
         data = "simulated" if model.simulated else "measured"
         scores = f"; held out: {model.held_out}" if model.held_out else ""
         origin = f"{model.name} ({model.recipe}), trained on {data} recordings{scores}"
-        yield "Model", f"{result.verdict}{sure}, by {origin}"
+        yield "Model", f"{result.verdict}{how_sure(result.confidence)}, by {origin}"
     yield from _listed("Notes", result.notes)
 
 
@@ -150,8 +148,7 @@ def _probes(result: Result) -> Iterator[str]:
 
 
 def _named(finding: Finding) -> str:
-    sure = f", {int(100 * finding.confidence)}% sure" if finding.confidence else ""
-    return f"{finding.summary}{sure}"
+    return finding.summary + how_sure(finding.confidence)
 
 
 def _vector_text(harmonic: Harmonic, factor: float, later_deg: float = 0) -> str:

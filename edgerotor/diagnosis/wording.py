@@ -49,6 +49,15 @@ def worded(finding: Finding, seconds: float) -> Finding:
     )
 
 
+def how_sure(confidence: float | None) -> str:
+    """What follows a verdict or a finding. It never rounds up.
+
+    >>> how_sure(0.999), how_sure(None)
+    (', 99% sure', '')
+    """
+    return f", {int(100 * confidence)}% sure" if confidence else ""
+
+
 def lag_deg(lead_deg: float, places: int = 0) -> float:
     """A phase as analysts give it: how far the shaft turns from the pulse to the peak.
 

@@ -8,8 +8,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Unpack
 
-import numpy as np
-
 from edgerotor.errors import EdgerotorError, InputError, ReadError
 from edgerotor.files import StrPath
 from edgerotor.io._common import GIVE_RATE
@@ -66,21 +64,8 @@ def read(path: StrPath, **options: Unpack[ReadOptions]) -> Recording:
     Raises:
         ReadError: naming the file and the cause.
     """
-    with open_stream(path, **options) as (header, stream, notes):
-        blocks = list(stream)
-    starts = np.cumsum([0, *(block.samples.shape[1] for block in blocks)]).tolist()
-    samples = np.empty((len(header.channels), starts[-1]), blocks[0].samples.dtype)
-    return Recording(
-        np.concatenate([block.samples for block in blocks], axis=1, out=samples),
-        header.sample_rate_hz,
-        header.channels if header.named else None,
-        header.units,
-        gaps=[start for start, block in zip(starts, blocks, strict=False) if block.after_gap],
-        notes=notes,
-        simulated=header.simulated,
-        rpm=header.rpm,
-        start_time=header.start_time,
-    )
+    with open_stream(path, **options) as (header, blocks, notes):
+        return Recording.joined(header, [*blocks], notes)
 
 
 def _check(options: ReadOptions) -> None:

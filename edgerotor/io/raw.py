@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, Literal, NamedTuple
 
 import numpy as np
 
@@ -65,9 +65,9 @@ def _blocks(file: BinaryIO, layout: Layout, notes: list[str]) -> Iterator[Block]
 
 
 def _decode(data: bytes, layout: Layout) -> Samples:
-    order = ">" if layout.big_endian else "<"
+    order: Literal["<", ">"] = ">" if layout.big_endian else "<"
     if layout.sample_type != "int24":
-        dtype = np.dtype(layout.sample_type).newbyteorder(">" if layout.big_endian else "<")
+        dtype = np.dtype(layout.sample_type).newbyteorder(order)
         return as_samples(np.frombuffer(bytearray(data), dtype))
     # Each sample goes into the top of an int32, whose shift then extends the sign.
     words = np.zeros((len(data) // 3, 4), np.uint8)

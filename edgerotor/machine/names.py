@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 from edgerotor.machine.units import kind_of, parse_unit
 
@@ -52,6 +53,16 @@ def name_key(name: str) -> str:
 def printable(text: str) -> str:
     """Names come from files, and must not steer the terminal."""
     return "".join(letter if letter.isprintable() else "?" for letter in text)
+
+
+def table_lines(rows: Sequence[Sequence[str]], gap: int = 2) -> list[str]:
+    """A table for the terminal.
+
+    >>> table_lines([("name", "unit"), ("x", "g")])
+    ['name  unit', 'x     g']
+    """
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [printable((" " * gap).join(map(str.ljust, row, widths)).rstrip()) for row in rows]
 
 
 def clean_unit(text: str) -> str | None:

@@ -11,10 +11,11 @@ from edgerotor.arrays import Doubles, Floats
 from edgerotor.machine.sensors import significant
 from edgerotor.measure.analysis import Analysis, band_name
 from edgerotor.measure.segments import Lap
-from edgerotor.model.confidence import HEALTHY, UNKNOWN, Call
+from edgerotor.model.confidence import Call
 from edgerotor.model.coverage import Bounds, Coverage, Neighbours, Signature
 from edgerotor.model.file import Model
 from edgerotor.model.observation import Observation
+from edgerotor.verdicts import HEALTHY, UNKNOWN
 
 # The shaft may be this far outside the trained speeds: a motor's slip, and no more.
 _SPEED_MARGIN = 0.03

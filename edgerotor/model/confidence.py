@@ -1,6 +1,5 @@
 """From a network's logits to a verdict, which may be that it cannot tell."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,36 +7,13 @@ import msgspec
 import numpy as np
 
 from edgerotor.arrays import Doubles, Floats, Integers
-
-HEALTHY = "healthy"
-UNKNOWN = "unknown"  # valid data, but unlike the training data or too weak to call
-INVALID = "invalid"  # bad data, or a mismatch with the model
-
-# What people call the class of machines with no fault, in the spelling of `normal_label`.
-HEALTHY_NAMES = re.compile(
-    r"(healthy|normal|good|ok|okay|fine|sound|intact|baseline|nominal|undamaged|faultless|"
-    r"no-?(faults?|defects?|damage)|(fault|defect)-?free)(-(state|condition|operation))?"
-)
+from edgerotor.verdicts import HEALTHY, UNKNOWN
 
 POOLED_SEGMENTS = 5  # confidence is calibrated for up to this many, and grows no further
 
 _LEAST_FOR_FAULT = 0.6
 _LEAST_FOR_TWO_FAULTS = 0.9  # a fault that is surely one of two is named, if with little confidence
 _LEAST_FOR_HEALTHY = 0.75
-
-
-def is_fault(verdict: str | None) -> bool:
-    return verdict not in (HEALTHY, UNKNOWN, INVALID, None)
-
-
-def with_healthy(labels: Sequence[str]) -> tuple[str, ...]:
-    """Calls the one label that means no fault `healthy`.
-
-    >>> with_healthy(["crack", "normal"])
-    ('crack', 'healthy')
-    """
-    named = [label for label in labels if HEALTHY_NAMES.fullmatch(label)]
-    return tuple(HEALTHY if named == [label] else label for label in labels)
 
 
 def softmax(logits: Doubles) -> Doubles:

@@ -18,10 +18,11 @@ from edgerotor.errors import InputError, ModelError, ReadError
 from edgerotor.files import StrPath, check_version, replacing
 from edgerotor.io.archive import open_zip
 from edgerotor.model import runtimes
-from edgerotor.model.confidence import Distribution, with_healthy
+from edgerotor.model.confidence import Distribution
 from edgerotor.model.coverage import Coverage, level_names
 from edgerotor.model.inputs import OrderFrontEnd
 from edgerotor.model.manifest import FORMAT_VERSION, Manifest
+from edgerotor.verdicts import with_healthy
 
 SHIPPED = Path(__file__).parents[1] / "models"
 MAX_BYTES = 256 << 20  # decompressed; the papers' ResNet takes 4 MB

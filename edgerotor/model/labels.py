@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from edgerotor.model.confidence import HEALTHY
 from edgerotor.rotor.sketch import Sketch
+from edgerotor.verdicts import HEALTHY
 
 # The conditions that other detectors find, and the words by which a label names each.
 _WORDS = {

@@ -15,13 +15,13 @@ from edgerotor.diagnosis.result import Moment
 from edgerotor.diagnosis.summary import facts, headline, title
 from edgerotor.files import StrPath
 from edgerotor.io import ReadOptions
-from edgerotor.model.confidence import HEALTHY, is_fault
 from edgerotor.pipeline import Setup
 from edgerotor.report.evidence import Evidence, Passing
 from edgerotor.report.page import Fact, Gallery, Link, Section, Table, write_page
 from edgerotor.report.plot import TONES, Plot, axis, figure, literal
 from edgerotor.report.spectra import stretch_text
 from edgerotor.report.words import ADVICE, level_rows
+from edgerotor.verdicts import HEALTHY, is_fault
 
 _LEADING = ("Status", "Why", "Next", "Also", "Unjudged")  # the rest is for the analyst
 _MOST_LINKS = 3

@@ -1,23 +1,20 @@
 """Chooses the plots of a case, and the one that shows each finding."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
 from functools import cached_property
-from math import log
 
 import numpy as np
 from msgspec.structs import replace
 
-from edgerotor.arrays import Complex, Doubles, Floats
+from edgerotor.arrays import Complex, Doubles
 from edgerotor.baseline.learning import Sample
 from edgerotor.detect.baseline import Comparison
 from edgerotor.detect.finding import Finding
 from edgerotor.detect.rules.sources import Sources
 from edgerotor.diagnosis.readings import slow_roll
 from edgerotor.diagnosis.recordings import Case
-from edgerotor.errors import MismatchError
-from edgerotor.machine.sensors import Sensor, orthogonal_pairs
+from edgerotor.measure.cascade import Cascade, Spectra
 from edgerotor.measure.checks import IDLE
 from edgerotor.measure.segments import Measurement
 from edgerotor.model.inputs import WindowFrontEnd
@@ -27,23 +24,17 @@ from edgerotor.report.plot import Plot
 from edgerotor.report.vectors import Curve, Region
 from edgerotor.report.words import spoilt_rows
 
-_SPEED_STEP = 0.03  # between the spectra of a cascade
-_FEWEST_SPEEDS = 3
-
 
 class Passing:
     """Keeps, of the segments that pass, a spectrum a speed and a channel's first bad stretch."""
 
     def __init__(self) -> None:
-        self.spectra: dict[int, tuple[float, float, Floats]] = {}  # with rpm and seconds
+        self.spectra = Spectra()
         self.bad: dict[int, Plot] = {}
 
     def see(self, measurement: Measurement) -> None:
-        analysis, wiring = measurement.analysis, measurement.wiring
-        if analysis and analysis.rpm and not measurement.steady:
-            bins = round(analysis.spectrum.lines_up_to_hz * analysis.seconds)
-            kept = analysis.rpm, analysis.seconds, analysis.spectrum.amplitudes[:, :bins].copy()
-            self.spectra[round(log(analysis.rpm) / _SPEED_STEP)] = kept
+        self.spectra.see(measurement)
+        wiring = measurement.wiring
         troubles = [(each.row, each.text) for each in measurement.problems if each.code not in IDLE]
         if measurement.knock_s is not None:
             troubles.append((None, "a knock"))
@@ -85,7 +76,7 @@ class Evidence:
         """For each X-Y pair, or for that which has `row`."""
         analysis, wiring, shown = self._analysis, self._wiring, self._case.shown
         if analysis and analysis.rpm and wiring and shown:
-            for pair, to_xy in orthogonal_pairs([*self._placed(wiring.sensors)]):
+            for pair, to_xy in self._setup.pairs(wiring):
                 if {*pair} <= {*shown.live_rows} - spoilt_rows(shown) and row in (None, *pair):
                     unit = wiring.sensors[pair[0]].unit or "no unit"
                     names = " and ".join(self.labels[each] for each in pair)
@@ -143,14 +134,6 @@ class Evidence:
             window = analysis.signals[0, : front_end.length]
             yield spectra.vmd_modes(window, analysis.sample_rate_hz, sensor.unit)
 
-    def _placed(self, sensors: Sequence[Sensor]) -> Iterator[Sensor]:
-        """With the planes and angles of the drawing's probes of the same names."""
-        probes = self._setup.drawing.rotor.probes if self._setup.drawing else ()
-        places = {probe.name: (f"{probe.at_mm} mm", probe.angle_deg) for probe in probes}
-        for sensor in sensors:
-            plane, angle_deg = places.get(sensor.name or "", (sensor.plane, sensor.angle_deg))
-            yield replace(sensor, plane=plane, angle_deg=angle_deg)
-
     def _of_run(self, row: int) -> Iterator[Plot]:
         passage, wiring, baseline = self._case.passage, self._wiring, self._setup.baseline
         if not (passage and passage.points and wiring and len(passage.points.rpm) > 1):
@@ -162,8 +145,12 @@ class Evidence:
             before = Curve(known.rpm, known.vectors[:, at] / link.gains[at] - runout)
         now = Curve(passage.points.rpm, passage.points.vectors[:, row] - runout)
         yield from vectors.bode(now, before, sensor, passage.absolute)
-        if len(kept := self._passing.spectra.values()) >= _FEWEST_SPEEDS:
-            yield vectors.cascade({rpm: (s, rows[row]) for rpm, s, rows in kept}, sensor)
+        if self._cascade:
+            yield vectors.cascade(self._cascade, row, sensor)
+
+    @cached_property
+    def _cascade(self) -> Cascade | None:
+        return self._passing.spectra.cascade()
 
     @cached_property
     def _runout(self) -> Complex:
@@ -175,12 +162,8 @@ class Evidence:
 
     @cached_property
     def _comparison(self) -> Comparison | None:
-        if self._setup.baseline and self._wiring:
-            with suppress(MismatchError):  # which the result tells of
-                comparison = Comparison(self._setup.baseline, self._setup.machine.tolerances)
-                comparison.connect(self._wiring)
-                return comparison
-        return None
+        baseline, tolerances = self._setup.baseline, self._setup.machine.tolerances
+        return Comparison.if_it_fits(baseline, tolerances, self._wiring) if self._wiring else None
 
     @cached_property
     def _normal(self) -> dict[int, tuple[Region, Doubles | None]]:

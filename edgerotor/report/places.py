@@ -41,7 +41,7 @@ def along_shaft(
     ]
     side = {"visible": False, "range": [-1.4 * reach, 1.5 * reach], "fixedrange": True}
     span = [-0.03 * sketch.length_mm, 1.03 * sketch.length_mm]
-    layout: Json = {"xaxis": axis("mm from the left end", range=span), "height": 220}
+    layout: Json = {"xaxis": axis(f"mm from the {sketch.left_end}", range=span), "height": 220}
     caption = "The nearest place that the model was trained on; the fault may lie between places."
     if explanation:
         odds = 100 * np.array(explanation.crack_probabilities)

@@ -1,14 +1,15 @@
 """Amplitude with phase: vectors in their regions, orbits, and their way through a run."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from edgerotor.arrays import Complex, Doubles, Floats
+from edgerotor.arrays import Complex, Doubles
 from edgerotor.dsp.spectrum import Spectrum
 from edgerotor.machine.sensors import Sensor
 from edgerotor.measure.analysis import ORDERS, Analysis
+from edgerotor.measure.cascade import Cascade
 from edgerotor.report.plot import (
     BLUE,
     GREY,
@@ -30,7 +31,6 @@ from edgerotor.report.plot import (
 
 _CIRCLE = np.exp(2j * np.pi * np.linspace(0, 1, 31))
 _TURNS_SHOWN, _ORBIT_POINTS = 4, 90
-_CASCADE_ORDERS, _CASCADE_COLUMNS, _CASCADE_SPEEDS = 4.2, 120, 30
 _HEAT = [[0, "#f7f9fc"], [0.03, "#cfe2f3"], [0.15, "#5aa0d8"], [0.5, "#15457f"], [1, "#0a1530"]]
 
 
@@ -133,31 +133,23 @@ def bode(now: Curve, before: Curve | None, sensor: Sensor, absolute: bool | None
     yield from dials
 
 
-def cascade(spectra: Mapping[float, tuple[float, Floats]], sensor: Sensor) -> Plot:
-    """`spectra` has, for each rpm, the seconds of a segment and its peak amplitudes."""
-    factor, unit = quoted(sensor.kind, sensor.unit)
-    speeds = sorted(spectra)[:: -(-len(spectra) // _CASCADE_SPEEDS)]
-    top_hz = min(_CASCADE_ORDERS * speeds[-1] / 60, max(len(a) / s for s, a in spectra.values()))
-    edges_hz = np.linspace(0, top_hz, _CASCADE_COLUMNS + 1)
-    rows = []
-    for seconds, amplitudes in map(spectra.__getitem__, speeds):
-        edges = np.minimum(np.rint(edges_hz * seconds).astype(int), len(amplitudes))
-        rows.append(np.maximum.reduceat(np.append(amplitudes, 0), edges)[:-1])
-    heights = factor * np.array(rows)
+def cascade(run: Cascade, row: int, sensor: Sensor) -> Plot:
+    (factor, unit), (speeds, top_hz, amplitudes) = quoted(sensor.kind, sensor.unit), run
     heat = {
         "type": "heatmap",
-        "x": numbers(edges_hz, 4),
+        "x": numbers(np.linspace(0, top_hz, amplitudes.shape[2] + 1), 4),
         "y": numbers(speeds, 4),
-        "z": numbers(heights * (heights > 0.005 * heights.max()), 2),
+        "z": numbers(factor * amplitudes[row], 2),
         "colorscale": _HEAT,
         "colorbar": {"title": {"text": literal(unit), "side": "right"}, "thickness": 8},
         "hovertemplate": f"%{{z}} {literal(unit)}<br>%{{x:.3~r}} Hz, %{{y}} rpm<extra></extra>",
     }
+    top_rpm = float(speeds[-1])
     names = [
-        {"x": order * speeds[-1] / 60, "y": 1, "yref": "paper", "yanchor": "bottom"}
+        {"x": order * top_rpm / 60, "y": 1, "yref": "paper", "yanchor": "bottom"}
         | {"text": f"{order}X", "showarrow": False}
         for order in range(1, 5)
-        if order * speeds[-1] / 60 < top_hz
+        if order * top_rpm / 60 < top_hz
     ]
     drawn = figure([heat], xaxis=axis("Hz"), yaxis=axis("rpm"), annotations=names, height=340)
     caption = "The whole run: a spectrum a speed. Orders slant, and a resonance stands upright."

@@ -12,8 +12,8 @@ from msgspec import Meta
 
 from edgerotor.errors import InputError
 from edgerotor.rotor import sketch
+from edgerotor.verdicts import HEALTHY
 
-HEALTHY = "healthy"
 TACHOMETER = "tachometer"
 RPM_LIMITS = (1.0, 200_000.0)
 SECONDS_LIMITS = (0.01, 3600.0)
@@ -200,6 +200,7 @@ class Rotor(Table, frozen=True):
     couplings: Annotated[tuple[Coupling, ...], Meta(max_length=10)] = ()
     faults: Annotated[tuple[Fault, ...], Meta(max_length=64)] = ()
     name: Annotated[str, Meta(max_length=64)] = ""
+    left_end: Name = sketch.LEFT_END  # what people call the end that places count from
     sample_rate_hz: Annotated[int, Meta(ge=100, le=200_000)] = 20_000
     seconds: Annotated[float, Meta(ge=SECONDS_LIMITS[0], le=SECONDS_LIMITS[1])] = 2.0
     tachometer: bool = False
@@ -249,6 +250,7 @@ def sketch_of(rotor: Rotor) -> sketch.Sketch:
     places_mm = {fault.label: _place_mm(fault) for fault in rotor.faults}
     return sketch.Sketch(
         name=rotor.name,
+        left_end=rotor.left_end,
         sections=tuple(sketch.Section(*span, section.diameter_mm) for span, section in spans),
         discs=tuple(sketch.Disc(d.at_mm, d.diameter_mm, d.width_mm) for d in rotor.discs),
         bearings_mm=tuple(bearing.at_mm for bearing in rotor.bearings),

@@ -10,7 +10,6 @@ import msgspec
 from edgerotor.errors import InputError
 from edgerotor.files import StrPath
 from edgerotor.rotor.drawing import (
-    HEALTHY,
     TACHOMETER,
     Bearing,
     Bow,
@@ -22,6 +21,7 @@ from edgerotor.rotor.drawing import (
     bounds,
 )
 from edgerotor.toml import load_toml, mistake
+from edgerotor.verdicts import HEALTHY, INVALID, UNKNOWN
 
 RIGS = Path(__file__).with_name("rigs")
 LARGEST_FILE_BYTES = 1_000_000
@@ -143,7 +143,7 @@ def _in_names(rotor: Rotor) -> Mistakes:
             problem = f"Expected a printable name of its own, not {TACHOMETER!r}"
             yield f".probes[{index}].name", f"{problem}, found {probe.name!r}"
         names.add(probe.name.casefold())
-    labels = {HEALTHY, "unknown", "invalid"}  # the last two are verdicts
+    labels = {HEALTHY, UNKNOWN, INVALID}
     for index, fault in enumerate(rotor.faults):
         key = f".faults[{index}].label"
         if not _LABEL.fullmatch(fault.label):

@@ -4,6 +4,8 @@ import msgspec
 
 from edgerotor.machine.sensors import Kind
 
+LEFT_END = "left end"
+
 
 class Section(msgspec.Struct, frozen=True):
     from_mm: float
@@ -39,6 +41,7 @@ class Sketch(msgspec.Struct, frozen=True):
     couplings: tuple[Coupling, ...] = ()
     probes: tuple[Probe, ...] = ()
     places_mm: dict[str, float] = {}
+    left_end: str = LEFT_END
 
     @property
     def length_mm(self) -> float:

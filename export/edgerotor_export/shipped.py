@@ -6,8 +6,8 @@ from pathlib import Path
 
 from edgerotor import examples
 from edgerotor.io.wav import write_wav
-from edgerotor.model.confidence import HEALTHY
 from edgerotor.model.file import SHIPPED
+from edgerotor.verdicts import HEALTHY
 from edgerotor_export.release import make_model
 from edgerotor_training.data.recordings import recordings_in
 from edgerotor_training.fit.recipes import ORDERS

@@ -13,8 +13,8 @@ from edgerotor.detect.finding import Detector, Finding, Severity, family_of
 from edgerotor.detect.network import Network
 from edgerotor.diagnosis.pooling import Pooled, Status, pool, status_of
 from edgerotor.diagnosis.wording import worded
-from edgerotor.model.confidence import HEALTHY
 from edgerotor.pipeline import Judgement
+from edgerotor.verdicts import HEALTHY
 from edgerotor_gateway.config import AlarmConfig
 
 State = Literal[
@@ -59,7 +59,7 @@ class Change(NamedTuple):
 
 
 NO_DATA, SENSOR_FAULT, IN_DOUBT = Alarm("no_data"), Alarm("sensor_fault"), Alarm("unknown")
-_BLIND = ("unsteady", "stopped", "sensor_fault", "no_data")
+BLIND = ("unsteady", "stopped", "sensor_fault", "no_data")  # the machine cannot be judged
 
 
 class Alarms:
@@ -84,12 +84,12 @@ class Alarms:
 
     @property
     def status(self) -> Status:
-        vouched = self._vouched and not self.active and self._latest not in _BLIND
+        vouched = self._vouched and not self.active and self._latest not in BLIND
         return status_of(self.findings, vouched)
 
     @property
     def state(self) -> State:
-        if self._latest in _BLIND:
+        if self._latest in BLIND:
             return self._latest
         for condition in ("fault", "sensor_fault", "warning", "changed", "unknown"):
             if any(alarm.condition == condition for alarm in self.active):
@@ -107,7 +107,7 @@ class Alarms:
         network = pooled.conclusions.get(Network.name)
         self._doubts.append(
             network is not None
-            and self._latest not in _BLIND
+            and self._latest not in BLIND
             and HEALTHY not in (judgement.verdict, network.word)
             and not any(alarm.condition == "fault" for alarm in self.active)
         )

@@ -32,7 +32,7 @@ class ModelFile:
         return [spare, model] if spare and spare.manifest != model.manifest else [model]
 
     def poll(self) -> Model | None:
-        """Returns the model if the file has changed and is sound."""
+        """Returns the model if the file has changed and is valid."""
         if (signature := self._read_signature()) == self._signature:
             return None
         self._signature = signature

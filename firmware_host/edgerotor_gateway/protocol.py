@@ -9,6 +9,7 @@ import numpy as np
 
 from edgerotor.arrays import Floats, Integers
 from edgerotor.errors import ReadError
+from edgerotor.machine.names import printable
 from edgerotor.recording import Header
 
 VERSION = 1
@@ -137,5 +138,4 @@ def encode_samples(counter: int, values: Integers) -> bytes:
 
 
 def _text(field: bytes) -> str:
-    text = field.partition(b"\0")[0].decode(errors="replace")
-    return "".join(letter if letter.isprintable() else "?" for letter in text)
+    return printable(field.partition(b"\0")[0].decode(errors="replace"))

@@ -14,7 +14,7 @@ import numpy as np
 from edgerotor.errors import InputError, ReadError
 from edgerotor.machine import Machine, load_machine
 from edgerotor.machine.wiring import wire
-from edgerotor.recording import Header, Recording
+from edgerotor.recording import Block, Header, Recording
 from edgerotor_gateway.config import MachineConfig
 from edgerotor_gateway.sources.chunk import Chunk, Source
 
@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 MOST_BYTES = 500_000_000  # it is held in memory, and for a moment twice
 
 
-class Session:
+class Excerpt:
     """What a source has given so far. It is worth saving even if the source then fails."""
 
     def __init__(self, config: MachineConfig, wall: Callable[[], float] = time.time) -> None:
@@ -50,22 +50,23 @@ class Session:
     def recording(self) -> Recording:
         """Every channel, in the source's order, named and scaled as the machine's file says."""
         header = self._chunks[0].header
-        samples = np.hstack([chunk.samples for chunk in self._chunks], dtype=np.float32)
-        names, units = [*header.channels], [*header.units]
+        names, units, scales = [*header.channels], [*header.units], np.ones(len(header.units))
         for row, name, unit, scale in _described(header, self._machine):
-            names[row], units[row] = name or names[row], unit
-            samples[row] *= scale
-        starts = np.cumsum([chunk.samples.shape[1] for chunk in self._chunks]).tolist()
-        return Recording(
-            samples,
-            header.sample_rate_hz,
-            names if header.named or names != [*header.channels] else None,
-            units,
-            gaps=[at for at, c in zip(starts, self._chunks[1:], strict=False) if c.after_gap],
-            simulated=header.simulated,
+            names[row], units[row], scales[row] = name or names[row], unit, scale
+        header = header._replace(
+            channels=(*names,),
+            units=(*units,),
+            named=header.named or names != [*header.channels],
             rpm=self._config.rpm or header.rpm,
             start_time=header.start_time or datetime.fromtimestamp(self._start_s, UTC),
         )
+        blocks = [
+            Block(chunk.samples.astype(np.float32, copy=False), chunk.after_gap)
+            for chunk in self._chunks
+        ]
+        recording = Recording.joined(header, blocks)
+        recording.samples *= scales[:, None]
+        return recording
 
     def path_in(self, folder: Path) -> Path:
         """A name that no file has."""

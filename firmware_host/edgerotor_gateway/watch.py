@@ -32,7 +32,7 @@ from edgerotor_gateway.intake import Arrival, Intake
 from edgerotor_gateway.judging import Judge
 from edgerotor_gateway.models import ModelFile
 from edgerotor_gateway.results import alarm_event, describe, rounded, standing, timestamp
-from edgerotor_gateway.runs import RunLog
+from edgerotor_gateway.runs import Ended, RunLog
 
 log = logging.getLogger(__name__)
 
@@ -239,19 +239,20 @@ class Watch:
             self._announce(changes)
         if self._recorder:
             self._recorder.add(self.name, "result", result)
-        self._record(self._runs.add(judgement, pipeline))
+        self._record(self._runs.add(measurement, judgement, pipeline))
         if self._learner and "fault" not in (alone.status, result["status"]):
             self._learn(self._learner, measurement, pipeline)
         return result
 
-    def _record(self, run: Json | None) -> None:
-        if run is None:
+    def _record(self, ended: Ended | None) -> None:
+        if ended is None:
             return
+        run, cascade = ended
         speeds = " to ".join(f"{rpm:.0f}" for rpm in run["rpm_range"])
         log.info("%s: a %s through %s rpm: %s", self.name, run["direction"], speeds, run["status"])
         if self._recorder:
             head = {"machine": self.name, "time": timestamp(self._clocks.wall())}
-            self._recorder.add(self.name, "run", head | run)
+            self._recorder.add(self.name, "run", head | run, aside=cascade)
 
     def _remember(self, measurement: Measurement, header: Header) -> None:
         if not self._recorder:

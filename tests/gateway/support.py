@@ -22,7 +22,7 @@ from edgerotor_gateway.watch import Clocks, Watch
 HEALTHY = edgerotor.read(examples.HEALTHY).samples  # one segment each
 CRACKED = edgerotor.read(examples.CRACKED).samples
 DEAD = HEALTHY * np.float32([[1], [0], [1]])
-HEADER = edgerotor.read(examples.HEALTHY).stream().header
+HEADER = edgerotor.read(examples.HEALTHY).header
 CRACK = "crack-220mm"
 SEGMENT = HEALTHY.shape[1]
 ALARM = {"time": "now", "condition": "fault", "label": "crack", "raised": True, "reasons": []}

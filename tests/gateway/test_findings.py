@@ -63,7 +63,7 @@ def test_zone_d_is_an_alarm_with_its_velocity(tmp_path):
     with Bench(
         tmp_path, model=None, machine_file=str(tmp_path / "m.toml"), alarms=DEFAULTS
     ) as bench:
-        status = bench.feed(recording.samples, header=recording.stream().header)
+        status = bench.feed(recording.samples, header=recording.header)
         whole = {"machines": {"pump": status}, "store": bench.recorder.status(), "mqtt": None}
     assert (status["state"], status["alarms"]) == ("fault", ["high-level", "unbalance"])
     assert status["result"]["channels"][0]["velocity_rms_mm_s"] == pytest.approx(8, rel=0.01)
@@ -128,7 +128,7 @@ def test_each_stop_is_recorded_and_compared_with_the_baselines(tmp_path, crack_u
     learn_baseline(run_of(profile, 70)).save(tmp_path / "b")
     recording = run_of(profile, 70, crack_um, seed=1)
     with Bench(tmp_path, model=None, baseline_file=str(tmp_path / "b"), alarms=DEFAULTS) as bench:
-        latest = bench.feed(recording.samples, header=recording.stream().header)
+        latest = bench.feed(recording.samples, header=recording.header)
         [run] = bench.recorder.store.trends.runs("rotor", 9)
     assert {"unsteady", "healthy", "stopped"} == {result["state"] for result in bench.results}
     assert (run["direction"], run["status"], latest["alarms"]) == ("stop", status, alarms)
@@ -144,7 +144,7 @@ def test_a_coast_down_raises_a_located_crack_that_steady_running_does_not_clear(
     before, now = (simulate_sweep(pump, x, 3, seconds=40).recording for x in ("healthy", "crack"))
     learn_baseline([healthy, before]).save(tmp_path / "b")
     files = {"baseline_file": str(tmp_path / "b"), "rotor_file": "feed-pump"}
-    header = healthy.stream().header
+    header = healthy.header
     with Bench(tmp_path, model=None, alarms={"raise_after": 4, "clear_after": 2}, **files) as bench:
         status = bench.feed(now.samples, healthy.samples, healthy.samples, header=header)
         [run] = [event for event in stored(bench.recorder) if event["kind"] == "run"]

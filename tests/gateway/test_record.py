@@ -16,7 +16,7 @@ from edgerotor import examples
 from edgerotor.cli import main
 from edgerotor.errors import ReadError
 from edgerotor_gateway.history.store import Store
-from edgerotor_gateway.recordings import Session
+from edgerotor_gateway.recordings import Excerpt
 from edgerotor_gateway.sources.chunk import Chunk, Source
 
 CONFIG = f"""
@@ -81,13 +81,13 @@ def test_ctrl_c_saves_what_has_come(words):
 
 def test_other_channels_end_the_recording_and_spoil_none_of_it():
     headers = (HEADER, HEADER._replace(units=("g",) * 3))
-    source, session = (
+    source, excerpt = (
         Source(lambda stop: (Chunk(h, HEALTHY) for h in headers), True),
-        Session(machine()),
+        Excerpt(machine()),
     )
     with pytest.raises(ReadError, match="changed its channels"):
-        session.read(source, 60, threading.Event())
-    np.testing.assert_array_equal(session.recording().samples, HEALTHY)
+        excerpt.read(source, 60, threading.Event())
+    np.testing.assert_array_equal(excerpt.recording().samples, HEALTHY)
 
 
 @pytest.mark.parametrize(

@@ -9,10 +9,11 @@ import pytest
 from gateway.support import ALARM, CRACK, HEADER, HEALTHY, stored
 
 from edgerotor.errors import InputError, ReadError
+from edgerotor.recording import Block
 from edgerotor_gateway.alarms import Alarm
 from edgerotor_gateway.config import StoreConfig
 from edgerotor_gateway.history import recorder as recorder_module
-from edgerotor_gateway.history.captures import Capture, CaptureFolder, Stretch
+from edgerotor_gateway.history.captures import Capture, CaptureFolder
 from edgerotor_gateway.history.database import FILE_NAME
 from edgerotor_gateway.history.recorder import Recorder
 from edgerotor_gateway.history.store import Store
@@ -78,7 +79,7 @@ def test_sixteen_machines_that_alarm_at_once_keep_every_capture(tmp_path):
     with open_recorder(tmp_path) as recorder:
         for name in [f"m{number}" for number in range(16)] * 3:
             alarm_id = recorder.add(name, "alarm", ALARM)
-            recorder.add_capture(Capture(alarm_id, name, HEADER, [Stretch(HEALTHY[:, :99], False)]))
+            recorder.add_capture(Capture(alarm_id, name, HEADER, [Block(HEALTHY[:, :99], False)]))
     assert len([*tmp_path.glob("captures/*.wav")]) == 48
     assert not recorder.unsaved()
 
@@ -88,7 +89,7 @@ def test_each_capture_that_is_lost_is_counted_once(tmp_path):
         recorder.error = "the disk is full"
         alarm_ids = [recorder.add("rotor", "alarm", ALARM) for _ in range(7)]
         for alarm_id in alarm_ids * 2:  # each comes again with the signal after its alarm
-            recorder.add_capture(Capture(alarm_id, "rotor", HEADER, [Stretch(HEALTHY, False)]))
+            recorder.add_capture(Capture(alarm_id, "rotor", HEADER, [Block(HEALTHY, False)]))
         recorder.write()
         saved = len([*tmp_path.glob("captures/*.wav")])
         assert (saved, recorder.status()["dropped_captures"]) == (4, 3)
@@ -153,7 +154,7 @@ def test_the_quota_takes_old_results_and_spares_unsent_alarms_and_the_trend(tmp_
 def test_the_oldest_captures_make_room_and_those_of_faults_last(tmp_path):
     (tmp_path / ".0000000001-rotor.wav.77.part").touch()
     (tmp_path / "notes.wav").touch()
-    folder, stretch = CaptureFolder(tmp_path, 1_000_000), Stretch(HEALTHY, False)
+    folder, stretch = CaptureFolder(tmp_path, 1_000_000), Block(HEALTHY, False)
     for alarm_id in (8, 9, 10, 11, 11):
         assert folder.save(Capture(alarm_id, "rotor", HEADER, [stretch]), precious={9})
     assert not folder.save(Capture(12, "rotor", HEADER, [stretch] * 3))

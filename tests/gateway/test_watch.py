@@ -37,7 +37,7 @@ def test_a_capture_holds_the_raw_signal_and_gives_the_alarms_verdict(bench):
     bench.feed(*[CRACKED] * 5)
     capture = edgerotor.read(bench.capture(alarm))
     np.testing.assert_array_equal(capture.samples, np.hstack([HEALTHY] * 5 + [CRACKED] * 6))
-    assert capture.stream().header == HEADER
+    assert capture.header == HEADER
     assert edgerotor.diagnose(bench.capture(alarm), "three-span").verdict == CRACK
 
 

@@ -2,9 +2,11 @@
 
 from contextlib import contextmanager
 
+import numpy as np
 from browsing import MARKUP
 from gateway.support import CRACKED, HEADER, HEALTHY, held_open, machine, serving
 from gateway_rig import until
+from machines import run_of
 from pages.cases import twelve_channels
 
 from edgerotor.recording import Header
@@ -21,7 +23,7 @@ def busy_plant(folder, token=None):
         web.token_file = str(folder / "token")
         (folder / "token").write_text(token)
     many = twelve_channels()
-    header = many.stream().header._replace(channels=(*many.channels[:11], MARKUP))
+    header = many.header._replace(channels=(*many.channels[:11], MARKUP))
     feeds = {
         "blower": ([HEALTHY] * 3, Header.plain(20_000, 3)),
         "mill": ([], HEADER),
@@ -39,6 +41,17 @@ def busy_plant(folder, token=None):
         read = service.recorder.store.trends.recent_trend
         until(lambda: all(len(read(name, 99)) == len(each) for name, (each, _) in feeds.items()))
         until(lambda: list(folder.glob("store/captures/*-pump.wav")))
+        yield service
+
+
+@contextmanager
+def after_a_stop(folder):
+    run = run_of(lambda time: np.interp(time, [0, 4, 34], [3000, 3000, 0]), 44, crack_um=20)
+    store = StoreConfig(str(folder / "store"), commit_every_s=0.05)
+    fan = machine("fan", {"no_data_after_s": 3600}, model=None)
+    sources = {"fan": held_open(run.samples, header=run.header)}
+    with serving(Config([fan], store=store, web=WebConfig(port=0)), sources=sources) as service:
+        until(lambda: service.recorder.store.trends.latest_run("fan"))
         yield service
 
 

@@ -5,6 +5,7 @@ import shutil
 import socket
 
 import pytest
+from gateway_rig import until
 from machines import housing, xy
 from pages.cases import fan_options, saved
 from pages.plant import busy_plant
@@ -26,11 +27,17 @@ def firefox(tmp_path_factory):
         port = free.getsockname()[1]
     folder = tmp_path_factory.mktemp("firefox")
     driver = Marionette(
-        bin=program, port=port, headless=True, workspace=str(folder), gecko_log=str(folder)
+        bin=program,
+        port=port,
+        headless=True,
+        workspace=str(folder),
+        gecko_log=str(folder),
+        app_args=["-remote-allow-system-access"],
     )
     try:
         driver.start_session()
         driver.timeout.implicit = 60
+        driver.set_window_rect(width=1200, height=800)
         yield driver
     finally:
         driver.cleanup()
@@ -39,8 +46,10 @@ def firefox(tmp_path_factory):
 def check(firefox, address, figure, words):
     """The figure is drawn to fit a wide and a narrow window, and the page prints."""
     firefox.navigate(address)
-    for width in (1100, 500):  # Firefox's window goes no narrower
-        firefox.set_window_rect(width=width, height=800)
+    for width in (1100, 390):
+        with firefox.using_context("chrome"):  # the window itself goes no narrower than 500
+            firefox.execute_script(f"gBrowser.selectedBrowser.style.maxWidth = '{width}px'")
+        until(lambda width=width: firefox.execute_script("return innerWidth") == width)
         firefox.execute_script(
             "arguments[0].scrollIntoView()", [firefox.find_element("id", figure)]
         )

@@ -91,16 +91,22 @@ def test_a_clock_that_jumps_ahead_erases_nothing(recorder):
     assert plotted(recorder, "minutes")["level"]["data"][0]["y"] == [20]
 
 
-def test_the_latest_run_has_its_bode_plot(tmp_path):
+def test_the_latest_run_has_its_bode_and_cascade_plots(tmp_path):
     run = run_of(coasting(30), 30, crack_um=20)
     with Bench(tmp_path, model=None) as bench:
-        bench.feed(run.samples, header=run.stream().header)
+        bench.feed(run.samples, header=run.header)
         bench.watch.finish()
         bench.recorder.write()
+        assert "cascade" not in stored(bench.recorder)[-1]  # outputs send what is stored there
+    with Bench(tmp_path, model=None) as bench:
         latest = trend(bench.recorder.store.trends, "rotor", "day", "Y", NOW)["run"]
     twice = latest["plots"][0].figure["data"][1]
     assert latest["direction"] == "stop"
     assert twice["x"][np.argmax(twice["y"])] == pytest.approx(750, rel=0.04)
+    [heat] = latest["plots"][-1].figure["data"]
+    speed, step = np.unravel_index(np.argmax(heat["z"]), np.shape(heat["z"]))
+    assert heat["y"][speed] == pytest.approx(1500, rel=0.1)
+    assert heat["x"][step] == pytest.approx(25, rel=0.1)
 
 
 def test_the_whole_trend_keeps_a_fault_when_it_is_thinned(recorder):

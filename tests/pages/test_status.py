@@ -8,7 +8,7 @@ from urllib.request import Request, urlopen
 import pytest
 from browsing import DESK, MARKUP, PHONE, check_legible, check_printed, drawn, traces, visiting
 from gateway.support import CRACK
-from pages.plant import alarm, busy_plant
+from pages.plant import after_a_stop, alarm, busy_plant
 from playwright.sync_api import expect
 
 import edgerotor
@@ -33,6 +33,12 @@ def service(tmp_path_factory):
         yield running
 
 
+@pytest.fixture(scope="module")
+def stopped(tmp_path_factory):
+    with after_a_stop(tmp_path_factory.mktemp("stop")) as running:
+        yield running
+
+
 def choose(page, name):
     page.locator("nav a", has_text=name).click()
     expect(page.locator("#name")).to_have_text(name)
@@ -54,6 +60,18 @@ def test_every_machine_is_on_the_first_screen_and_a_fault_says_why(browser, serv
         assert traces(drawn(page, "#trends-phase")).keys() >= {"1X", "2X", "3X"}
         check_legible(page)
         assert viewport is PHONE or check_printed(page) >= 8
+
+
+@pytest.mark.parametrize("viewport", [DESK, PHONE], ids=["desk", "phone"])
+def test_the_latest_stop_has_bode_polar_and_cascade_plots(browser, stopped, viewport):
+    with visiting(browser, stopped.web.url, viewport) as page:
+        expect(page.locator("#run-title")).to_contain_text("The latest stop")
+        assert traces(drawn(page, "#run-bode")).keys() >= {"1X", "2X", "3X"}
+        assert "1X" in traces(drawn(page, "#run-polar1"))
+        drawn(page, "#run-cascade")
+        expect(page.locator("#run-cascade")).to_contain_text("um p-p")
+        check_legible(page)
+        assert viewport is PHONE or check_printed(page) >= 5
 
 
 def test_channels_ranges_units_and_captures(browser, service, tmp_path):

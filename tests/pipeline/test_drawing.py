@@ -55,8 +55,16 @@ def test_a_crack_is_placed_at_one_speed(at_speed):
     result = diagnose(steady("crack"), baseline=at_speed, rotor="feed-pump")
     assert result.status == "fault"
     assert_located(result.findings[0], 160)
-    assert "mm along the shaft" in result.findings[0].summary
+    assert "mm from the motor's free end" in result.findings[0].summary
     assert sum(result.as_dict()["explanation"]["crack_probabilities"]) > 0.9
+
+
+def test_the_drawing_says_which_probes_are_a_pair(at_speed):
+    recording = steady("crack")
+    assert not diagnose(recording, baseline=at_speed).orbits
+    orbits = diagnose(recording, baseline=at_speed, rotor="feed-pump").orbits
+    probes = recording.channels[:-1]
+    assert [orbit.channels for orbit in orbits] == [*zip(probes[::2], probes[1::2], strict=True)]
 
 
 def test_a_coast_down_places_it_more_closely(with_run):

@@ -11,7 +11,7 @@ from edgerotor.recording import Block
 
 
 def measurements(recording, **options):
-    return [*Measurer(recording.stream().header, **options).measure(recording.stream())]
+    return [*Measurer(recording.header, **options).measure(recording.stream())]
 
 
 def phases_deg(recording, **options):
@@ -47,7 +47,7 @@ def test_a_slow_keyphasor_is_measured(rpm, live):
     recording = xy(rpm=rpm, seconds=34, rate_hz=1000)
     found = measurements(recording)
     if live:
-        measurer = Measurer(recording.stream().header)
+        measurer = Measurer(recording.header)
         blocks = np.array_split(recording.samples, 170, axis=1)
         found = [each for block in blocks for each in measurer.push(Block(block))]
     for each in found[:2]:
@@ -112,7 +112,7 @@ def test_a_dead_or_humming_tachometer_leaves_the_speed_to_the_signal(dead):
 def test_an_unnamed_tachometer_is_recognised_once_it_turns():
     running = xy(seconds=6).samples
     still = np.random.default_rng(0).normal([[1000], [1000], [0]], 0.01, running.shape)
-    measurer = Measurer(Recording(running, RATE_HZ).stream().header)
+    measurer = Measurer(Recording(running, RATE_HZ).header)
     found = [each for block in (still, running) for each in measurer.push(Block(block))]
     assert [each.wiring.tachometer_row for each in found] == [None] * 3 + [2] * 3
 

@@ -13,9 +13,9 @@ from scipy.signal import resample_poly
 from edgerotor import Recording, diagnose
 from edgerotor.detect.finding import Assessment, Detector, Finding
 from edgerotor.diagnosis.recordings import examine, load_setup
-from edgerotor.model.confidence import is_fault
 from edgerotor.pipeline import Pipeline, Setup
 from edgerotor.recording import Block
+from edgerotor.verdicts import is_fault
 from edgerotor_training.simulator import simulate_run
 
 
@@ -247,7 +247,7 @@ def test_findings_do_not_depend_on_the_blocks(cuts):
     recording = run("crack-100mm", seconds=5)
 
     def findings(edges):
-        pipeline = Pipeline(recording.stream().header, load_setup(model("three-span")))
+        pipeline = Pipeline(recording.header, load_setup(model("three-span")))
         blocks = (Block(recording.samples[:, start:end]) for start, end in pairwise(edges))
         found = [each for block in blocks for each in pipeline.push(block)] + [*pipeline.flush()]
         return [

@@ -1,20 +1,19 @@
 import io
 
 import msgspec
-import pytest
 from matplotlib.figure import Figure
 
-from edgerotor.report.shaft import draw_shaft
 from edgerotor.rotor.sketch import Sketch
 from edgerotor_training.simulator import load_rotor, sketch_of
+from edgerotor_training.simulator.outline import draw_shaft
 from edgerotor_training.simulator.picture import save_picture
 
 SKETCH = sketch_of(load_rotor("three-span"))
 
 
-def drawn(sketch, label=None):
+def drawn(sketch):
     figure = Figure(figsize=(8, 2))
-    draw_shaft(figure.subplots(), sketch, label)
+    draw_shaft(figure.subplots(), sketch)
     figure.savefig(io.BytesIO(), format="svg")
     return figure.axes[0]
 
@@ -36,13 +35,10 @@ def test_only_a_fault_with_one_place_has_a_place(pump):
     assert sketch_of(pump("at_mm = 380", "at_mm = [300, 400]", more)).places_mm == {"heavy": 350}
 
 
-@pytest.mark.parametrize(
-    ("label", "marks"), [("crack-420mm", {"crack-420mm": 420}), ("healthy", {}), (None, {})]
-)
-def test_probes_and_the_labels_place_are_named(label, marks):
-    axes = drawn(SKETCH, label)
+def test_probes_are_named():
+    axes = drawn(SKETCH)
     probes = {f"probe-{at_mm}mm": at_mm for at_mm in (40, 360, 680)}
-    assert {text.get_text(): text.xy[0] for text in axes.texts} == probes | marks
+    assert {text.get_text(): text.xy[0] for text in axes.texts} == probes
     assert len(axes.patches) == 7  # two sections, two couplings, three discs
 
 
@@ -52,10 +48,6 @@ def test_a_sketch_with_nothing_in_it_is_drawn_empty():
 
 def test_names_are_not_read_as_mathematics(pump, tmp_path):
     name = r"$\nosuch{$"
-    assert name in [
-        text.get_text()
-        for text in drawn(msgspec.structs.replace(SKETCH, places_mm={name: 5}), name).texts
-    ]
-    rotor = msgspec.structs.replace(pump('"x"', f"'{name} 轴'"), name=name)
+    rotor = msgspec.structs.replace(pump('"x"', f"'{name} 轴'"), name=name, left_end=name)
     save_picture(tmp_path / "rotor.png", rotor)
     assert (tmp_path / "rotor.png").stat().st_size > 10_000

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from edgerotor.diagnosis.recordings import examine
 from edgerotor.errors import ReadError
 from edgerotor.model.classifier import Classifier
-from edgerotor.model.confidence import HEALTHY, INVALID, UNKNOWN, is_fault
 from edgerotor.model.manifest import Scores
 from edgerotor.pipeline import Setup
+from edgerotor.verdicts import INVALID
+from edgerotor_training import confusion
 from edgerotor_training.data.recordings import LabelledRecording
 
 
@@ -34,19 +33,15 @@ def judge(classifier: Classifier, recording: LabelledRecording) -> Result:
 
 
 def scores_of(results: Sequence[Result], split: str) -> Scores:
-    labels = sorted({result.label for result in results})
-    recalls = [
-        np.mean([each.best_class == label for each in results if each.label == label])
-        for label in labels
-    ]
-    healthy = [result for result in results if result.label == HEALTHY]
+    verdicts = confusion.added({e.label: {e.verdict or INVALID: 1}} for e in results)
+    best_classes = confusion.added({e.label: {e.best_class or INVALID: 1}} for e in results)
     return Scores(
         split=split,
         recordings=len(results),
-        right=sum(result.verdict == result.label for result in results),
-        unknown=sum(result.verdict in (UNKNOWN, INVALID) for result in results),
-        best_class_right=sum(result.best_class == result.label for result in results),
-        balanced_accuracy=float(np.mean(recalls)),
-        healthy=len(healthy),
-        false_alarms=sum(is_fault(result.verdict) for result in healthy),
+        right=confusion.right(verdicts),
+        unknown=confusion.undecided(verdicts),
+        best_class_right=confusion.right(best_classes),
+        balanced_accuracy=confusion.balanced(best_classes),
+        healthy=confusion.healthy(verdicts),
+        false_alarms=confusion.false_alarms(verdicts),
     )

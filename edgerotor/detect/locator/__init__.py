@@ -183,7 +183,8 @@ def _explained(probes: Probes, valid: Sequence[int], now: Vectors) -> Assessment
     if (explanation := probes.explain(valid, now)) is None:
         return Assessment()
     notes = [*probes.notes, *worded(explanation).notes]
-    return Assessment([*findings_of(explanation)], judged=True, notes=notes, detail=explanation)
+    findings = [*findings_of(explanation, probes.left_end)]
+    return Assessment(findings, judged=True, notes=notes, detail=explanation)
 
 
 def _ranked(assessment: Assessment) -> list[tuple[str, int]]:

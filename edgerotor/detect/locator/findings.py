@@ -23,7 +23,7 @@ _ADVICE = {
 }
 
 
-def findings_of(explanation: Explanation) -> Iterator[Finding]:
+def findings_of(explanation: Explanation, left_end: str) -> Iterator[Finding]:
     """The likeliest explanation's faults, and then those of its close rivals."""
     crack_odds = explanation.probability("crack")
     large = any(shift.times_normal >= _LARGE for shift in explanation.shifts)
@@ -36,7 +36,7 @@ def findings_of(explanation: Explanation) -> Iterator[Finding]:
             rank = 2
         else:
             rank = int(changed and (account.likeliest or crack_odds >= _WORRYING_CRACK))
-        yield _finding(account, rank)
+        yield _finding(account, rank, left_end)
     if slips := [each for each in explanation.miswirings if not each.in_baseline]:
         yield Finding(
             condition="changed",
@@ -48,7 +48,7 @@ def findings_of(explanation: Explanation) -> Iterator[Finding]:
         )
 
 
-def _finding(account: Account, rank: int) -> Finding:
+def _finding(account: Account, rank: int, left_end: str) -> Finding:
     fault = account.fault
     return Finding(
         condition="changed" if fault.condition == "sensor" else fault.condition,
@@ -56,7 +56,7 @@ def _finding(account: Account, rank: int) -> Finding:
         detector=NAME,
         confidence=min(account.probability, _SUREST),
         evidence=account.evidence,
-        summary=_summary(fault),
+        summary=_summary(fault, left_end),
         advice=_ADVICE.get(fault.condition, "").format(*fault.at_range_mm or ()),
         at_mm=fault.at_mm,
         at_range_mm=fault.at_range_mm,
@@ -65,10 +65,10 @@ def _finding(account: Account, rank: int) -> Finding:
     )
 
 
-def _summary(fault: Fault) -> str:
+def _summary(fault: Fault, left_end: str) -> str:
     if fault.condition in _SUMMARIES:
         return _SUMMARIES[fault.condition]
     name = {"crack": "a crack", "bow": "a bowed shaft"}.get(fault.condition, fault.condition)
-    place = "" if fault.at_mm is None else f" about {fault.at_mm:,.0f} mm along the shaft"
+    place = "" if fault.at_mm is None else f" about {fault.at_mm:,.0f} mm from the {left_end}"
     depth = f", {fault.depth_ratio:.2f} of its diameter deep" if fault.depth_ratio else ""
     return name + place + depth

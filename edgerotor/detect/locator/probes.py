@@ -52,6 +52,7 @@ class Probes:
 
     def __init__(self, drawing: Drawing, baseline: Baseline, wiring: Wiring) -> None:
         self._drawing, drawn = drawing, drawing.rotor.probes
+        self.left_end = drawing.rotor.left_end
         names = {name_key(sensor.name) for sensor in wiring.sensors if sensor.name}
         named = [at for at, probe in enumerate(drawn) if name_key(probe.name) in names]
         # One name in common may be chance, and a shuffle of the others would go unseen.

@@ -1,7 +1,6 @@
 """Findings with no model: lines and impacts, named by their usual signs."""
 
 from collections.abc import Collection
-from contextlib import suppress
 
 from edgerotor.baseline import Baseline
 from edgerotor.baseline.learning import Sample
@@ -12,7 +11,6 @@ from edgerotor.detect.rules.growth import Growth
 from edgerotor.detect.rules.segment import CRACK, NAME, Segment
 from edgerotor.detect.rules.sources import BEARING_PARTS, Line, Sources
 from edgerotor.detect.rules.words import WORDS
-from edgerotor.errors import MismatchError
 from edgerotor.machine import Machine
 from edgerotor.machine.wiring import Wiring
 from edgerotor.measure.analysis import Analysis
@@ -41,13 +39,7 @@ class Rules(Detector):
         return WORDS.keys() - (() if self._baseline else (CRACK,))
 
     def connect(self, wiring: Wiring) -> None:
-        """A baseline that does not fit is done without, and its own detector says so."""
-        self._comparison = None
-        if self._baseline:
-            with suppress(MismatchError):
-                comparison = Comparison(self._baseline, self._machine.tolerances)
-                comparison.connect(wiring)
-                self._comparison = comparison
+        self._comparison = Comparison.if_it_fits(self._baseline, self._machine.tolerances, wiring)
 
     def assess(self, measurement: Measurement) -> Assessment:
         analysis, wiring, rows = measurement.analysis, measurement.wiring, _rows(measurement)

@@ -8,22 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgerotor.arrays import Samples
 from edgerotor.files import replacing
 from edgerotor.measure.segments import SEGMENT_SECONDS, Measurement
-from edgerotor.recording import Header, Recording
+from edgerotor.recording import Block, Header, Recording
 from edgerotor_gateway.alarms import Alarm
 from edgerotor_gateway.config import AlarmConfig
 
 _NAME = re.compile(r"\d{10,}-[\w-]+\.wav")
 _HEADER_BYTES = 4096  # more than a WAV header takes
-
-
-class Stretch(NamedTuple):
-    """One segment as it was recorded."""
-
-    samples: Samples
-    after_gap: bool
 
 
 class Capture(NamedTuple):
@@ -32,23 +24,15 @@ class Capture(NamedTuple):
     alarm_id: int
     machine: str
     header: Header
-    stretches: Sequence[Stretch]
+    segments: Sequence[Block]
 
     def is_twin_of(self, other: "Capture") -> bool:
         """Alarms that are raised together have the very same segments."""
-        return [*map(id, self.stretches)] == [*map(id, other.stretches)]
+        return [*map(id, self.segments)] == [*map(id, other.segments)]
 
     def recording(self) -> Recording:
-        header, stretches = self.header, self.stretches
-        starts = np.cumsum([stretch.samples.shape[1] for stretch in stretches]).tolist()
-        return Recording(
-            np.hstack([stretch.samples for stretch in stretches]),
-            header.sample_rate_hz,
-            header.channels if header.named else None,
-            header.units,
-            gaps=[at for at, s in zip(starts, stretches[1:], strict=False) if s.after_gap],
-            simulated=header.simulated,
-        )
+        # A replayed file's date and speed are those of its start, and not of this stretch.
+        return Recording.joined(self.header._replace(rpm=None, start_time=None), self.segments)
 
 
 class Capturer:
@@ -56,19 +40,19 @@ class Capturer:
 
     def __init__(self, machine: str, config: AlarmConfig, header: Header) -> None:
         self._machine, self._config, self.header = machine, config, header
-        self._recent: list[Stretch] = []
-        self._open: dict[int, tuple[list[Stretch], float]] = {}  # with the seconds still to come
+        self._recent: list[Block] = []
+        self._open: dict[int, tuple[list[Block], float]] = {}  # with the seconds still to come
 
     def add(self, measurement: Measurement) -> list[Capture]:
         """Returns the captures that this segment completes."""
-        stretch = Stretch(measurement.samples.astype(np.float32, copy=False), measurement.after_gap)
+        segment = Block(measurement.samples.astype(np.float32, copy=False), measurement.after_gap)
         before = math.ceil(
             self._config.capture_before_s / max(measurement.seconds, SEGMENT_SECONDS)
         )
-        self._recent = [*self._recent, stretch][-before - self._config.raise_after :]
+        self._recent = [*self._recent, segment][-before - self._config.raise_after :]
         self._open = {
-            alarm_id: ([*stretches, stretch], awaited_s - measurement.seconds)
-            for alarm_id, (stretches, awaited_s) in self._open.items()
+            alarm_id: ([*segments, segment], awaited_s - measurement.seconds)
+            for alarm_id, (segments, awaited_s) in self._open.items()
         }
         done = [alarm_id for alarm_id, (_, awaited_s) in self._open.items() if awaited_s < 0.01]
         return [self._capture(alarm_id, self._open.pop(alarm_id)[0]) for alarm_id in done]
@@ -83,10 +67,10 @@ class Capturer:
 
     def finish(self) -> list[Capture]:
         done, self._open = self._open, {}
-        return [self._capture(alarm_id, stretches) for alarm_id, (stretches, _) in done.items()]
+        return [self._capture(alarm_id, segments) for alarm_id, (segments, _) in done.items()]
 
-    def _capture(self, alarm_id: int, stretches: list[Stretch]) -> Capture:
-        return Capture(alarm_id, self._machine, self.header, tuple(stretches))
+    def _capture(self, alarm_id: int, segments: list[Block]) -> Capture:
+        return Capture(alarm_id, self._machine, self.header, tuple(segments))
 
 
 class CaptureFolder:
@@ -111,7 +95,7 @@ class CaptureFolder:
         """
         from edgerotor.io.wav import write_wav
 
-        size = _HEADER_BYTES + sum(4 * stretch.samples.size for stretch in capture.stretches)
+        size = _HEADER_BYTES + sum(4 * each.samples.size for each in capture.segments)
         if size > self._limit_bytes:
             return False
         target = self.path(capture.alarm_id, capture.machine)

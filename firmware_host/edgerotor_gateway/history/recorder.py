@@ -64,14 +64,15 @@ class Recorder:
         self._outboxes.append(outbox)
         return outbox
 
-    def add(self, machine: str, kind: Kind, body: Json) -> int:
+    def add(self, machine: str, kind: Kind, body: Json, aside: Json | None = None) -> int:
         """Queues an event, and returns its id. An alarm does not wait for the timer."""
+        kept_aside = compact(aside) if aside else None
         with self._mutex:
             self._last_id += 1
             head = {"id": self._last_id, "store": self.store.identity, "kind": kind}
             waiting = self._waiting[kind]
             self.dropped += len(waiting) == waiting.maxlen
-            waiting.append(Event(self._last_id, machine, kind, compact(head | body)))
+            waiting.append(Event(self._last_id, machine, kind, compact(head | body), kept_aside))
             if kind != "result" or (len(waiting) >= BATCH and not self.error):
                 self._due.set()
             return self._last_id

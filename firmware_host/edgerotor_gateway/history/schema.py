@@ -4,6 +4,7 @@ A new history takes every step too, so it cannot differ from one that was migrat
 
 | Table | A row is |
 |---|---|
+| `meta` | the last id, the store's identity, or the cascade of a machine's latest run |
 | `events` | a result, an alarm event or a run, as the JSON that is published |
 | `layouts` | the names and units of a machine's channels, as JSON pairs; results refer to one |
 | `trend` | what outlives a result |
@@ -29,6 +30,7 @@ class Event(NamedTuple):
     machine: str
     kind: Kind
     body: str  # JSON
+    aside: str | None = None  # JSON that no output gets: the cascade of a run
 
 
 _FORMAT_1 = """

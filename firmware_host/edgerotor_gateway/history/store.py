@@ -70,7 +70,9 @@ class Store:
         elif event.kind == "result":
             layout = layout_id(db, body)
             self.trends.add(db, event, body, layout)
-        db.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?)", (*event, layout))
+        else:
+            self.trends.add_run(db, event)
+        db.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?)", (*event[:4], layout))
         db.execute("UPDATE meta SET value = ? WHERE key = 'last_id'", (event.id,))
 
     def _prune_once(self, db: sqlite3.Connection, outboxes: Sequence[Outbox]) -> bool:

@@ -22,7 +22,7 @@ _ABOUT = {None: "true", "machine": _OF_MACHINE, "signal": f"NOT {_OF_MACHINE}"}
 
 
 class Trends:
-    """The store calls `add` and `thin` inside its transactions. Any thread may call the rest."""
+    """The store calls those that take `db`, in its transactions. Any thread may call the rest."""
 
     def __init__(self, database: Database) -> None:
         self._rows = database.rows
@@ -36,6 +36,11 @@ class Trends:
             db.execute("INSERT INTO trend VALUES (?, ?, ?, ?)", row)
         self._results[event.machine] += 1
         spans.fold(db, event.machine, [(result, layout)])
+
+    def add_run(self, db: sqlite3.Connection, run: Event) -> None:
+        """Its cascade takes the place of the last one's."""
+        key = f"cascade of {run.machine}"
+        db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, run.aside))
 
     def thin(self, db: sqlite3.Connection, oldest_id: int, last_id: int) -> None:
         """Makes room, once the quota has taken the events from `oldest_id` on.
@@ -81,6 +86,14 @@ class Trends:
     def runs(self, machine: str, limit: int) -> list[Json]:
         """The starts and stops, the newest first."""
         return self._newest(machine, "run", limit)
+
+    def latest_run(self, machine: str) -> Json | None:
+        """With its cascade, or None for that."""
+        query = """SELECT body, (SELECT value FROM meta WHERE key = 'cascade of ' || machine)
+                   FROM events WHERE machine = ? AND kind = 'run' ORDER BY id DESC LIMIT 1"""
+        for body, cascade in self._rows(query, machine):
+            return json.loads(body) | {"cascade": cascade and json.loads(cascade)}
+        return None
 
     def recent_trend(self, machine: str, points: int) -> list[Json]:
         """A point for each of the newest results, oldest first."""

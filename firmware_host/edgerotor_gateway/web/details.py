@@ -10,12 +10,14 @@ import numpy as np
 
 from edgerotor.detect.finding import Finding
 from edgerotor.diagnosis.recordings import Case
+from edgerotor.diagnosis.wording import how_sure
 from edgerotor.machine.sensors import Sensor
 from edgerotor.machine.units import kind_of, parse_unit
+from edgerotor.measure.cascade import Cascade
 from edgerotor.report.courses import Frame, Mark, Point, courses
 from edgerotor.report.evidence import Evidence
 from edgerotor.report.plot import GREY, TONES, Plot
-from edgerotor.report.vectors import Curve, bode
+from edgerotor.report.vectors import Curve, bode, cascade
 from edgerotor.report.words import level_rows
 from edgerotor_gateway.history.schema import Json
 from edgerotor_gateway.history.spans import RANGES, Span
@@ -74,8 +76,13 @@ def trend(trends: Trends, machine: str, within: str, channel: str | None, now: d
     ]
     frame = Frame(start, now + timedelta(seconds=length_s / 50), marks)
     plots = [*courses(channel or "", [*_points(spans, channel, step_s, now.tzinfo)], frame)]
-    runs = [_run(run, channel) for run in trends.runs(machine, 1)]
-    return {"channels": names, "channel": channel, "plots": plots, "run": runs[0] if runs else None}
+    run = trends.latest_run(machine)
+    return {
+        "channels": names,
+        "channel": channel,
+        "plots": plots,
+        "run": run and _run(run, channel),
+    }
 
 
 def _findings(machine: Json, standing: list[Json]) -> Iterator[Json]:
@@ -114,7 +121,7 @@ def _block(title: str, tone: str, why: Sequence[str], advice: str, since: str | 
 def _latest(machine: Json) -> str:
     if not (result := machine["result"]):
         return "No result yet."
-    sure = f" ({int(100 * result['confidence'])}% sure)" if result["confidence"] else ""
+    sure = how_sure(result["confidence"])
     parts = (
         result["rpm"] and f"{result['rpm']:,.0f} rpm",
         result["model"]
@@ -158,14 +165,20 @@ def _alarm_marks(alarms: list[Json], zone: tzinfo | None) -> Iterator[Mark]:
 
 
 def _run(run: Json, channel: str | None) -> Json:
-    plots: list[Plot] = []
-    for at, one in enumerate(run["channels"]):
-        if one["name"] == channel:
-            rows = [point["channels"][at] for point in run["points"]]
-            sizes, leads = (
-                np.array([e[key] for e in rows], float) for key in ("amplitudes", "phases_deg")
-            )
-            rpm = np.array([point["rpm"] for point in run["points"]])
-            sensor = Sensor(kind=kind_of(parse_unit(one["unit"])), unit=one["unit"])
-            plots += bode(Curve(rpm, sizes * np.exp(1j * np.radians(leads))), None, sensor, None)
+    rows = [row for row, each in enumerate(run["channels"]) if each["name"] == channel]
+    plots = [plot for row in rows for plot in _run_plots(run, row)]
     return {"direction": run["direction"], "time": run["time"], "plots": plots}
+
+
+def _run_plots(run: Json, row: int) -> Iterator[Plot]:
+    unit, points = run["channels"][row]["unit"], run["points"]
+    sensor = Sensor(kind=kind_of(parse_unit(unit)), unit=unit)
+    sizes, leads_deg = (
+        np.array([point["channels"][row][key] for point in points], float)
+        for key in ("amplitudes", "phases_deg")
+    )
+    rpm = np.array([point["rpm"] for point in points])
+    yield from bode(Curve(rpm, sizes * np.exp(1j * np.radians(leads_deg))), None, sensor, None)
+    if kept := run["cascade"]:
+        spectra = Cascade(np.array(kept["rpm"]), kept["top_hz"], np.array(kept["amplitudes"]))
+        yield cascade(spectra, row, sensor)

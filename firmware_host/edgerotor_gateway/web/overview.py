@@ -9,6 +9,7 @@ from edgerotor.diagnosis.recordings import Case
 from edgerotor.diagnosis.wording import condition_text
 from edgerotor.errors import reworded
 from edgerotor.report.words import plain
+from edgerotor_gateway.alarms import BLIND
 from edgerotor_gateway.history.schema import Json
 
 STATES = {
@@ -23,7 +24,6 @@ STATES = {
     "sensor_fault": "Sensor fault",
     "no_data": "No data",
 }
-_BLIND = ("unsteady", "stopped", "sensor_fault", "no_data")
 _ORDER = ("fault", "warning", "sensor_fault", "no_data", "unknown", "cannot-tell", "fine")
 _SETTINGS = {"machine": "machine_file", "rate_hz": "sample_rate_hz"}
 _OUTPUTS = {"mqtt": "The broker"}
@@ -92,11 +92,11 @@ def _card(name: str, machine: Json, standing: list[Json]) -> Json:
     word, cause, since = STATES[state], next(iter(why_not_judged(machine)), ""), state
     if confirmed:
         tone, cause, since = (confirmed[0][key] for key in ("severity", "summary", "condition"))
-        word = STATES[tone] + f", {word.lower()}" * (state in _BLIND)
+        word = STATES[tone] + f", {word.lower()}" * (state in BLIND)
     elif state in ("sensor_fault", "no_data"):
         tone = "warning"
     awaited = [each["summary"] for each in findings if each not in confirmed][:1]
-    if awaited and not confirmed and state not in _BLIND:
+    if awaited and not confirmed and state not in BLIND:
         tone, word, cause = "warning", "Awaiting confirmation", awaited.pop()
     rank = state if not findings and state in _ORDER else tone
     return {

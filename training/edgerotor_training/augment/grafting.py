@@ -16,7 +16,7 @@ from edgerotor.dsp.spectrum import Spectrum, taper
 from edgerotor.errors import InputError
 from edgerotor.measure.analysis import ORDERS, Analysis
 from edgerotor.measure.shaft import SpeedHint, find_shaft
-from edgerotor.model.confidence import HEALTHY
+from edgerotor.verdicts import HEALTHY
 from edgerotor_training.data.recordings import LabelledSegment
 
 # A small set is grafted several times over, so that its faults meet the runout at many angles.

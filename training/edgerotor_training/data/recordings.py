@@ -24,9 +24,9 @@ from edgerotor.machine.wiring import wire
 from edgerotor.measure.analysis import Analysis
 from edgerotor.measure.segments import Measurer, Reference, checked_rate, segment_seconds
 from edgerotor.measure.shaft import Shaft
-from edgerotor.model.confidence import HEALTHY, HEALTHY_NAMES
 from edgerotor.model.observation import Before, Observation
 from edgerotor.recording import Recording, Stream
+from edgerotor.verdicts import HEALTHY, HEALTHY_NAMES
 from edgerotor_training.data.listing import list_examples, normal_label
 from edgerotor_training.data.spool import Spool
 

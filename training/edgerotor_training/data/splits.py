@@ -7,7 +7,7 @@ import numpy as np
 
 from edgerotor.errors import InputError
 from edgerotor.measure.segments import SEGMENT_SECONDS, SHORTEST_SECONDS
-from edgerotor.recording import Recording
+from edgerotor.recording import Block, Recording
 from edgerotor_training.data.listing import normal_heading
 from edgerotor_training.data.recordings import MOST_SEGMENTS_A_RECORDING, LabelledRecording
 
@@ -101,20 +101,10 @@ def _start_and_end(recording: LabelledRecording) -> tuple[LabelledRecording, Lab
 
 def _part(recording: LabelledRecording, start: int, end: int) -> Recording:
     """Reads in blocks, and keeps only the samples from `start` to `end`."""
-    kept, gaps, at = [], [], 0
+    kept, at = [], 0
     with recording.open() as (header, blocks, _):
         for samples, after_gap in blocks:
-            if after_gap and start < at:
-                gaps.append(at - start)
-            kept.append(samples[:, max(start - at, 0) : end - at].copy())
+            kept.append(Block(samples[:, max(start - at, 0) : end - at].copy(), after_gap))
             if (at := at + samples.shape[1]) >= end:
                 break
-    return Recording(
-        np.hstack(kept),
-        header.sample_rate_hz,
-        header.channels if header.named else None,
-        header.units,
-        gaps=gaps,
-        simulated=header.simulated,
-        rpm=header.rpm,
-    )
+    return Recording.joined(header._replace(start_time=None), kept)

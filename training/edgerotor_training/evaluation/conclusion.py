@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from scipy.stats import beta
 
-from edgerotor.model.confidence import HEALTHY, INVALID, UNKNOWN, is_fault
+from edgerotor.verdicts import HEALTHY, INVALID, UNKNOWN, is_fault
 from edgerotor_training.evaluation.holding import BY_RECORDING
 from edgerotor_training.evaluation.study import Study
 from edgerotor_training.evaluation.summary import Accuracy, Summary, summaries

@@ -7,9 +7,9 @@ import numpy as np
 
 from edgerotor.arrays import Floats
 from edgerotor.model.classifier import Classifier
-from edgerotor.model.confidence import INVALID
 from edgerotor.model.file import Model
 from edgerotor.model.inputs import WindowFrontEnd
+from edgerotor.verdicts import INVALID
 from edgerotor_training.data.recordings import LabelledRecording, segments_of
 from edgerotor_training.evaluation.methods import Learner
 from edgerotor_training.fit.preparing import Prepared

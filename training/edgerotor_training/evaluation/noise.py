@@ -34,7 +34,7 @@ def noisy(
     """Adds independent Gaussian noise to each vibration channel. A tachometer gets none."""
     if noise.snr_db is None:
         return recording
-    header = recording.stream().header
+    header = recording.header
     wiring = wire(
         header, machine=options.machine, channels=options.channels, first_block=recording.samples
     )

@@ -7,7 +7,8 @@ import numpy as np
 
 from edgerotor.arrays import Integers
 from edgerotor.report.plot import Json, axis, figure, literal, numbers, reads, trace
-from edgerotor_training.evaluation.results import Confusion, Layer
+from edgerotor_training.confusion import Confusion
+from edgerotor_training.evaluation.results import Layer
 from edgerotor_training.evaluation.summary import Accuracy
 
 Curves = Mapping[str, Mapping[float, Accuracy]]  # by name, and then by place

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Sequence
 
 import msgspec
 
-from edgerotor.model.confidence import HEALTHY
+from edgerotor_training import confusion
+from edgerotor_training.confusion import Confusion
 from edgerotor_training.evaluation import results
 from edgerotor_training.evaluation.noise import Noise
-from edgerotor_training.evaluation.results import Confusion, Score, Trial
+from edgerotor_training.evaluation.results import Score, Trial
 
 
 class Accuracy(msgspec.Struct, frozen=True):
@@ -66,19 +67,19 @@ def _summary(method: str, seeds: Sequence[Score]) -> Summary:
 
 
 def _accuracy(seeds: Sequence[Confusion]) -> Accuracy:
-    whole = results.added(seeds)
+    whole = confusion.added(seeds)
     return Accuracy(
-        right=results.right(whole),
-        total=results.total(whole),
+        right=confusion.right(whole),
+        total=confusion.total(whole),
         accuracy=_share(whole),
         spread=statistics.stdev(map(_share, seeds)) if len(seeds) > 1 else None,
-        balanced=results.balanced(whole),
-        unknown=results.undecided(whole),
-        false_alarms=results.false_alarms(whole),
-        healthy=sum(whole.get(HEALTHY, {}).values()),
+        balanced=confusion.balanced(whole),
+        unknown=confusion.undecided(whole),
+        false_alarms=confusion.false_alarms(whole),
+        healthy=confusion.healthy(whole),
         confusion=whole,
     )
 
 
-def _share(confusion: Confusion) -> float:
-    return results.right(confusion) / max(results.total(confusion), 1)
+def _share(counts: Confusion) -> float:
+    return confusion.right(counts) / max(confusion.total(counts), 1)

@@ -8,12 +8,12 @@ from scipy.optimize import minimize_scalar
 
 from edgerotor.arrays import Doubles, Floats, Integers
 from edgerotor.model.confidence import (
-    HEALTHY,
     POOLED_SEGMENTS,
     Calibration,
     Distribution,
     softmax,
 )
+from edgerotor.verdicts import HEALTHY
 from edgerotor_training.augment.examples import Examples
 
 _KEPT_EXAMPLES = 600

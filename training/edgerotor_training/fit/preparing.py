@@ -10,8 +10,9 @@ from tqdm import tqdm
 from edgerotor.arrays import Floats
 from edgerotor.errors import InputError
 from edgerotor.measure.analysis import usable_bands
-from edgerotor.model.confidence import INVALID, POOLED_SEGMENTS, UNKNOWN
+from edgerotor.model.confidence import POOLED_SEGMENTS
 from edgerotor.model.inputs import FeatureSet, FrontEnd, OrderFrontEnd, WindowFrontEnd
+from edgerotor.verdicts import INVALID, UNKNOWN
 from edgerotor_training.augment.examples import Examples, Sampler
 from edgerotor_training.augment.grafting import graft
 from edgerotor_training.data.recordings import (

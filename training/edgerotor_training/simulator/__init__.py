@@ -5,8 +5,9 @@
 <Recording: probe-40mm, probe-360mm, probe-680mm; 40000 samples; 20000 Hz>
 """
 
-from edgerotor.rotor.drawing import HEALTHY, Rotor, sketch_of
+from edgerotor.rotor.drawing import Rotor, sketch_of
 from edgerotor.rotor.loading import shipped_rigs
+from edgerotor.verdicts import HEALTHY
 from edgerotor_training.simulator.runs import (
     Run,
     load_rotor,

@@ -13,7 +13,8 @@ import msgspec
 from edgerotor.dsp.arguments import whole_number
 from edgerotor.errors import InputError
 from edgerotor.io.wav import write_wav
-from edgerotor.rotor.drawing import HEALTHY, Rotor, bounds, sketch_of
+from edgerotor.rotor.drawing import Rotor, bounds, sketch_of
+from edgerotor.verdicts import HEALTHY
 from edgerotor_training.simulator.draws import Parameters, draw_condition
 from edgerotor_training.simulator.runs import (
     HIGHEST_SEED,

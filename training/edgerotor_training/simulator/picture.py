@@ -7,12 +7,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from edgerotor.report.shaft import draw_shaft
 from edgerotor.rotor.drawing import Rotor, bounds, sketch_of
 from edgerotor.rotor.sketch import Sketch
 from edgerotor.rotor.structure import structure_of
 from edgerotor.rotor.supports import supports_of
 from edgerotor_training.simulator.modes import modes_at_rest
+from edgerotor_training.simulator.outline import draw_shaft
 
 MODES = 4
 _FAULT = "#c62828"
@@ -30,8 +30,7 @@ def rotor_figure(rotor: Rotor) -> Figure:
     speeds = " to ".join(f"{rpm:,g}" for rpm in dict.fromkeys(bounds(rotor.rpm)))
     figure.suptitle(f"{rotor.name}, {speeds} rpm (simulated)", parse_math=False)
     draw_shaft(shaft, sketch)
-    moments.set_xlabel(shaft.get_xlabel())
-    shaft.set_xlabel("")
+    moments.set_xlabel(f"mm from the {sketch.left_end}", parse_math=False)
     _draw_modes(shapes, rotor)
     _draw_moments(moments, rotor, sketch)
     for axes in (shapes, moments):

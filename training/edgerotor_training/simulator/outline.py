@@ -6,15 +6,12 @@ from matplotlib.patches import Rectangle
 from edgerotor.rotor.sketch import Probe, Sketch
 
 _STEEL, _DISC, _EDGE = "#c3c9d1", "#8793a3", "#39424e"
-_COUPLING, _PROBE, _FAULT = "#e8b64c", "#1f6fb2", "#c62828"
+_COUPLING, _PROBE = "#e8b64c", "#1f6fb2"
 _FONT_POINTS = 8
 
 
-def draw_shaft(axes: Axes, sketch: Sketch, label: str | None = None) -> None:
-    """Draws the rotor, and marks the place of `label` if it has one.
-
-    x is in mm from the left end. The drawing suits axes about 8 inches by 2.
-    """
+def draw_shaft(axes: Axes, sketch: Sketch) -> None:
+    """x is in mm from the left end. The drawing suits axes about 8 inches by 2."""
     diameters_mm = [
         *(section.diameter_mm for section in sketch.sections),
         *(disc.diameter_mm for disc in sketch.discs),
@@ -24,10 +21,8 @@ def draw_shaft(axes: Axes, sketch: Sketch, label: str | None = None) -> None:
     _draw_body(axes, sketch)
     _draw_bearings(axes, sketch)
     _draw_probes(axes, sketch, 1.15 * reach_mm)
-    if label is not None and label in sketch.places_mm:
-        _draw_fault(axes, label, sketch.places_mm[label], reach_mm)
     axes.set(xlim=(-0.06 * length_mm, 1.06 * length_mm), ylim=(-1.8 * reach_mm, 2.2 * reach_mm))
-    axes.set(yticks=[], xlabel="mm from the left end")
+    axes.set(yticks=[])
     axes.spines[["left", "right", "top"]].set_visible(False)
 
 
@@ -67,7 +62,8 @@ def _draw_probes(axes: Axes, sketch: Sketch, height_mm: float) -> None:
                 [probe.at_mm] * 2, ends_mm, color=_PROBE, lw=0.8, marker=marker, markevery=[0]
             )
         names = "\n".join(probe.name for probe in group)
-        _write(axes, names, (group[0].at_mm, height_mm), _PROBE, above=True)
+        text = axes.annotate(names, (group[0].at_mm, height_mm), (0, 5), textcoords="offset points")
+        text.set(ha="center", va="bottom", color=_PROBE, fontsize=_FONT_POINTS, parse_math=False)
 
 
 def _neighbours(sketch: Sketch) -> list[list[Probe]]:
@@ -79,23 +75,3 @@ def _neighbours(sketch: Sketch) -> list[list[Probe]]:
         else:
             groups.append([probe])
     return groups
-
-
-def _draw_fault(axes: Axes, label: str, at_mm: float, reach_mm: float) -> None:
-    axes.plot([at_mm] * 2, [0, -1.1 * reach_mm], color=_FAULT, lw=1.5, marker="o", markevery=[0])
-    _write(axes, label, (at_mm, -1.1 * reach_mm), _FAULT, above=False)
-
-
-def _write(axes: Axes, text: str, point: tuple[float, float], colour: str, *, above: bool) -> None:
-    axes.annotate(
-        text,
-        point,
-        xytext=(0, 5 if above else -3),
-        textcoords="offset points",
-        ha="center",
-        va="bottom" if above else "top",
-        color=colour,
-        fontsize=_FONT_POINTS,
-        parse_math=False,
-        usetex=False,
-    )
