@@ -20,6 +20,7 @@ _STEP_KEY = re.compile(
 _DOUBTFUL_RATE_KEYS = ("rate", "datarate")  # as likely the shaft's rate, or a serial port's
 _DOUBTFUL_STEP_KEYS = ("ts", "interval", "sampletime", "samplingtime")
 _SLOWEST_DOUBTFUL_HZ = 500
+_OTHER_RATES = ("rpm", "baud", "bps", "bit/s")
 _HERTZ = {
     **dict.fromkeys(("hz", "s/s", "sa/s", "sps", "samples/s", "samples/sec", "1/s"), 1.0),
     **dict.fromkeys(("k", "khz", "ks/s", "ksa/s", "ksps"), 1e3),
@@ -49,7 +50,7 @@ def stated_rate(key: str, number: str, unit: str = "") -> Rate | None:
     (25600.0, 65536.0)
     """
     key, unit = _part_key(key, unit)
-    if not 1e-15 < (value := float(number)) < 1e15:
+    if not 1e-15 < (value := float(number)) < 1e15 or unit.lower() in _OTHER_RATES:
         return None
     if _RATE_KEY.fullmatch(key) or key in _DOUBTFUL_RATE_KEYS:
         rate = Rate(simplest_rate(value * _HERTZ.get(unit.lower(), 1), 1e-7))

@@ -120,14 +120,29 @@ def test_one_lost_sample_is_a_gap_in_any_kind_of_stamp(read, title, stamp):
         stamped("time", np.arange(100) / 20),
         stamped("time (ms)", np.random.default_rng(2).integers(0, 6, 5000).cumsum()),
         "Sample rate: 25.6 kHz\n" + PLAIN,
+        stamped("time", 45_000 + np.arange(1000) / 86_400_000),
     ],
-    ids=["index", "no unit", "irregular", "contradictory"],
+    ids=["index", "no unit", "irregular", "contradictory", "in days"],
 )
 def test_a_rate_is_never_assumed(read, text):
     found = read(text)
     assert (found.sample_rate_hz, found.channels[0]) == (None, "x")
     assert "rate_hz=" in found.notes[0]
     assert read(text, rate_hz=1000).sample_rate_hz == 1000
+
+
+@pytest.mark.parametrize("title", ["angle", "position", "oil"])
+def test_a_rising_column_of_another_title_is_time_only_if_the_user_says_so(read, title):
+    text = stamped(title, np.arange(200) / 1000)
+    found = read(text)
+    assert (found.sample_rate_hz, found.channels) == (None, ("x",))
+    assert f'time_column="{title}"' in found.notes[0]
+    assert read(text, time_column=title).sample_rate_hz == 1000
+
+
+@pytest.mark.parametrize("line", ["Rate: 1800 rpm", "Data rate: 115200 baud", "Rate (bps),9600"])
+def test_a_rate_of_something_else_is_not_the_samples(read, line):
+    assert read(f"{line}\nx,y\n1.5,2\n0.5,3\n2.5,1\n").sample_rate_hz is None
 
 
 @pytest.mark.parametrize(
@@ -164,6 +179,9 @@ REFUSED = {
     "plain number.*1.5-": "x,y\n0.5,1.5-\n0.1,2.5\n0.2,3.5\n",
     "plain number.*2.5 mm": "x;y\n" + "0.1;2.5 mm\n" * 20,
     "ca. 0.0.*header_rows": PLAIN.replace("\n0.0", "\nca. 0.0", 1),
+    "first row, 101 102, .*header_rows": "101,102\n" + "0.5,-1.25\n" * 9,
+    "first row, 20000, .*header_rows": "20000\n" + "0.5\n-1.25\n" * 9,
+    "'1,5' is one number or two": "1,5\n-2,7\n" * 9,
     "PDF": "%PDF-1.7",
     "does not start as one": "\1\0\2\0" * 100,
     "65,536 characters": "1.5," * 100_000,

@@ -36,7 +36,7 @@ def table_stream(table: Table, options: ReadOptions) -> Stream:
         if wanted is None:
             refuse_spectrum(columns, survey)
         axes = find_axes(columns, survey, chosen)
-        timing = best_timing(columns, survey, axes if chosen is None else chosen)
+        timing = best_timing(columns, survey, axes if chosen is None else chosen, table.notes)
         constants = _rate_columns(columns, survey)
     signals = [
         at for at, one in enumerate(columns) if at not in (*axes, *constants) and one.labels is None

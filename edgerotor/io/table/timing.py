@@ -11,6 +11,7 @@ from edgerotor.io._common import (
     GIVE_RATE,
     spectrum_error,
 )
+from edgerotor.io._dates import unix_date
 from edgerotor.io._rates import Rate, distinct_rates, simplest_rate
 from edgerotor.io.table.clock import Clock, fit_clock, rises
 from edgerotor.io.table.columns import Column, Table, look_ahead
@@ -27,7 +28,8 @@ from edgerotor.machine.units import parse_unit
 from edgerotor.recording import Block
 
 _RAMP_ROWS = 64  # a signal could rise for fewer than this by chance
-_SLOWEST_IN_SECONDS_HZ = 99  # stamps without a unit that give less could as well be milliseconds
+# Stamps without a unit that give less could as well be milliseconds, and more could be days.
+_IN_SECONDS_HZ = (99, 2.1e6)
 _HOUR_S = 3600.0  # times of day are compared within the hour, whatever their date and dial
 
 
@@ -122,38 +124,52 @@ def _is_axis(column: Column, values: Samples, position: int) -> bool:
     return column.name.lower() == "t" or bool(position == 0 and even)
 
 
-def best_timing(columns: Sequence[Column], survey: Samples, axes: list[int]) -> Timing | None:
+def best_timing(
+    columns: Sequence[Column], survey: Samples, axes: list[int], notes: list[str]
+) -> Timing | None:
+    """An angle or a temperature rises too, so under another title only a count or a date tells."""
     timings = []
     for at in axes:
-        if clock := fit_clock(survey[at], _HOUR_S if columns[at].time_of_day else None):
-            seconds = _seconds_in(columns[at]) or _implied_seconds(columns[at], survey[at], clock)
-            likely = clock.regular and (at <= 1 or seconds or clock.step == 1)
-            if likely or _is_time(columns[at]) or columns[at].name.lower() == "t":
-                timings.append(Timing(at, clock, seconds))
-    titled = [timing for timing in timings if _is_time(columns[timing.column])]
-    if len(rates := distinct_rates(filter(None, map(_measured_rate, titled)))) > 1:
+        column = columns[at]
+        if not (clock := fit_clock(survey[at], _HOUR_S if column.time_of_day else None)):
+            continue
+        seconds = _seconds_in(column) or _dated_seconds(column, survey[at], clock)
+        titled = _is_time(column) or column.name.lower() in ("t", "ts")
+        if titled or (clock.regular and not column.name):
+            timings.append(Timing(at, clock, seconds or _plain_seconds(survey[at], clock)))
+        elif clock.regular and (seconds or clock.step == 1):
+            timings.append(Timing(at, clock, seconds))
+        elif column.name and not names_index(column.name):
+            advice = f'if it is the time, set time_column="{column.name}"'
+            notes.append(f"{column.name} only rises, and was left out; {advice}")
+    times = [timing for timing in timings if _is_time(columns[timing.column])]
+    if len(rates := distinct_rates(filter(None, map(_measured_rate, times)))) > 1:
         raise ReadError(f"expected channels of one rate, found time columns of {_listed(rates)}")
     return min(
         timings,
         key=lambda one: (
             not one.clock.regular,
             not one.seconds,
-            one not in titled,
+            one not in times,
             one.clock.tolerance,
         ),
         default=None,
     )
 
 
-def _implied_seconds(column: Column, stamps: Samples, clock: Clock) -> float | None:
-    """The unit of stamps that state none, where only one is believable."""
-    known = stamps[np.isfinite(stamps)]
+def _dated_seconds(column: Column, stamps: Samples, clock: Clock) -> float | None:
+    """The unit of times of day, or of Unix times."""
+    first = stamps[np.isfinite(stamps)][0]
     for seconds in (1, 1e-3, 1e-6, 1e-9):
-        unix_time = 1e9 < known[0] * seconds < 4e9
-        if column.time_of_day or (unix_time and (seconds < 1 or clock.step < 1)):
+        if column.time_of_day or (unix_date(first * seconds) and (seconds < 1 or clock.step < 1)):
             return seconds
-    whole = (known == np.round(known)).all()
-    return 1 if not whole and 1 / clock.step >= _SLOWEST_IN_SECONDS_HZ else None
+    return None
+
+
+def _plain_seconds(stamps: Samples, clock: Clock) -> float | None:
+    """Fractions that state no unit are seconds, if no other unit is as believable."""
+    slowest_hz, fastest_hz = _IN_SECONDS_HZ
+    return 1 if (stamps % 1 > 0).any() and slowest_hz <= 1 / clock.step <= fastest_hz else None
 
 
 def _measured_rate(timing: Timing) -> Rate | None:

@@ -19,7 +19,7 @@ _FIGURE = re.compile(
     r"(?P<key>(?<![^\W\d])[^\W\d][^\d=:,;\t|\"]{0,60}?)[\s=:,;|\"]+"
     r"(?P<number>(?:\d{1,3}(?:[ ',.]\d{3})+(?!\d)|\d+)(?:[.,]\d+)?(?:[eE][-+]?\d{1,3}(?!\d))?)"
     r"(?:[ \t,;\"]*[(\[]?"
-    r"(?P<unit>[kMmGµμun]?(?i:rpm|hz|sa?/s|sps|s|sec|samples/s(?:ec)?)|k)(?![\w/]))?"
+    r"(?P<unit>[kMmGµμun]?(?i:rpm|baud|bps|bit/s|hz|sa?/s|sps|s|sec|samples/s(?:ec)?)|k)(?![\w/]))?"
 )
 _MOMENT = re.compile(rf"(?<![\w:])(?=\w)(?P<date>{DATE})?[,T_ ]*(?P<time>{TIME})?", re.IGNORECASE)
 

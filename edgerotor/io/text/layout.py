@@ -173,14 +173,22 @@ def _refuse_spoilt_row(cells: list[str], shape: str) -> None:
 
 
 def _numbers_columns(cells: list[str], below: list[list[str]]) -> bool:
-    """True for "0,1,2" over fractions, which is how pandas titles unnamed columns."""
+    """True for "0,1,2" over fractions, as pandas titles unnamed columns. "101,102" is in doubt."""
     titles = [cell for cell in cells if cell]
-    counted = any(titles == [*map(str, range(first, first + len(titles)))] for first in (0, 1))
     fractions = all(re.search("[.,]", cell) for row in below for cell in row[-len(titles) :])
-    from_zero_time = cells == ["0", "1"] and all(
-        row[0][:3] in ("0.0", "0,0") for row in below if row
-    )
-    return counted and fractions and len(cells) > 1 and len(below) > 1 and not from_zero_time
+    if not (fractions and len(below) > 1 and all(map(str.isdecimal, titles))):
+        return False
+    if any(titles == [*map(str, range(first, first + len(titles)))] for first in (0, 1)):
+        from_zero_time = cells == ["0", "1"] and all(
+            row[0][:3] in ("0.0", "0,0") for row in below if row
+        )
+        return len(cells) > 1 and not from_zero_time
+    if max(map(len, titles)) > max(len(re.split("[.,]", cell)[0]) for row in below for cell in row):
+        raise ReadError(
+            f"cannot tell whether the first row, {' '.join(titles)[:60]}, is a header or samples; "
+            "set header_rows=N"
+        )
+    return False
 
 
 def _refuse_odd_numbers(cells: list[str]) -> None:
@@ -198,7 +206,9 @@ def _is_one_column(lines: list[str], top: list[str], decimal: str | None) -> boo
     if decimal or any(re.search(r",0\d|^-0,|[eE]", pair) for pair in pairs):
         return True
     shapes = (shape_of(split_cells(line, ",")) for line in reversed(top))
-    if next((shape for shape in shapes if shape != "nn"), "") == "w":  # one title over them
+    above = next((shape for shape in shapes if shape != "nn"), "")
+    tenths = len(pairs) > 8 and all(pair[-2] == "," for pair in pairs)
+    if above == "w" or (tenths and above != "ww"):
         raise _doubt(f"{pairs[0]!r} is one number or two")
     return False
 
