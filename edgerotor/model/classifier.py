@@ -23,6 +23,10 @@ _NEAR_IN_SPEED, _NEIGHBOURS = 60, 12
 _LEAST_RATIO = 1.5
 _MOST_TOLD = 2
 _NOISE_MARGIN = 3.0  # times the noisiest example's floor
+_RUNOUT = (
+    "2X and 3X come with higher orders, as from more runout than the model was trained with: "
+    "train it with this machine's healthy recordings or its baseline"
+)
 _UNSEEN = "another machine or sensor, or a fault that the model has not seen"
 
 
@@ -39,6 +43,13 @@ class Classifier:
     def __init__(self, model: Model, runtime: str | None = None) -> None:
         self.model, self.manifest = model, model.manifest
         self.network = model.network(runtime)
+        features, probes = model.manifest.features, {e.kind for e in model.manifest.sensors}
+        self._sees_runout = (
+            probes == {"displacement"}
+            and features.orders
+            and not features.change
+            and HEALTHY in model.manifest.labels
+        )
         self._latest: tuple[tuple[int, int], Neighbours] | None = None  # steady running reuses it
 
     def consider(self, seen: Observation, names: Sequence[str], lap: Lap) -> Opinion:
@@ -144,7 +155,10 @@ class Classifier:
         if gain > (limits.rewiring if distance <= 1 else limits.rewiring**0.5):
             return f"check the cables: the signal fits the model far better if {mistake}", np.inf
         if distance <= 1:
-            return None, distance
+            runout = self._sees_runout and coverage.could_be_runout(
+                seen, log_rpm, label, self.manifest.labels.index(HEALTHY)
+            )
+            return (_RUNOUT, np.inf) if runout else (None, distance)
         if distance in (excess, stray):
             why = neighbours.strongest_excess(signature, features, names, stray=stray > excess)
         elif distance == pattern:

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from edgerotor.arrays import Complex, Doubles, Floats, Integers
 from edgerotor.machine.sensors import significant
-from edgerotor.measure.analysis import BAND_EDGES_HZ, band_name
+from edgerotor.measure.analysis import BAND_EDGES_HZ, ORDERS, band_name
 from edgerotor.model.inputs import PHASED_ORDERS, FeatureSet
 from edgerotor.model.observation import UNBALANCE_DRIFT, Observation
 
@@ -36,6 +36,10 @@ _FEWEST_BANDS = 6  # among which the quietest is taken for white noise
 
 _SUSPECT_MISFIT = 0.15  # about 9 degrees; other wirings are not tried for less
 _MOST_SENSORS_REWIRED = 8
+# Runout falls about as one over the order, so its 4X to 6X are 0.6 of its 2X and 3X. From the first
+# share, it is a good part of those two. From the second, there is more of it than was trained with.
+_RUNOUT_SHARE, _MORE_RUNOUT = 0.2, 1.5
+_LOW, _HIGH = slice(1, PHASED_ORDERS), slice(PHASED_ORDERS, ORDERS)
 
 
 class Signature(NamedTuple):
@@ -194,6 +198,17 @@ class Coverage(NamedTuple):
         for label in np.flatnonzero(np.bincount(self.labels)).tolist():
             yield self.neighbours(*self.near(label, log_rpm)[:2])
 
+    def could_be_runout(self, seen: Observation, log_rpm: float, label: int, healthy: int) -> bool:
+        """Whether 4X to 6X are over a healthy rotor's, and 2X and 3X too small for the label."""
+        squares = np.abs(seen.vectors) ** 2 - 2 * seen.noise**2
+        low, high = (max(squares[:, part].sum(), 0) ** 0.5 for part in (_LOW, _HIGH))
+        own, well = (self.levels[slice(*self.near(each, log_rpm)[:2])] for each in (label, healthy))
+        if high <= _MORE_RUNOUT * _sizes(well, _HIGH).max():
+            return False
+        lows = _sizes(own, _LOW)
+        share = max(_RUNOUT_SHARE, (_sizes(own, _HIGH) / lows).max())
+        return bool(low < lows.min() or high > share * low)
+
     def miswiring(
         self, signature: Signature, log_rpm: float, misfit: float, names: Sequence[str]
     ) -> tuple[float, str]:
@@ -210,6 +225,11 @@ class Coverage(NamedTuple):
         if as_wired < _SUSPECT_MISFIT:
             return 1, ""
         return as_wired / max(min(others), _SUSPECT_MISFIT / 2), texts[int(np.argmin(others))]
+
+
+def _sizes(levels: Floats, orders: slice) -> Floats:
+    """Of each example, over some orders and all sensors."""
+    return np.linalg.norm(levels[..., orders], axis=(1, 2))
 
 
 def _rewirings(vectors: Complex, names: Sequence[str]) -> Iterator[tuple[str, Complex]]:

@@ -101,6 +101,16 @@ def test_a_strong_line_that_no_label_explains_is_unknown_and_named(hz):
     assert "on probe-360mm is" in result.reasons[0]
 
 
+@pytest.mark.parametrize(("rig", "runout_um"), [("three-span", 0.15), ("two-disc", 0.3)])
+def test_more_runout_than_was_trained_with_is_no_fault(rig, runout_um):
+    drawn = rotor(rig)
+    built = replace(drawn, variation=replace(drawn.variation, runout_um=runout_um))
+    runs = (simulate_run(built, "healthy", seed).recording for seed in range(100, 140))
+    results = [diagnose(each, model(rig)) for each in runs]
+    assert sum(is_fault(each.verdict) for each in results) <= 1
+    assert any("more runout" in each.reasons[0] for each in results)
+
+
 def test_a_quieter_sensor_is_no_reason_for_doubt():
     rig = rotor("three-span")
     quiet = replace(rig, variation=replace(rig.variation, noise_um=0, runout_um=0, speed_wander=0))
