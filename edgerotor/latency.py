@@ -51,6 +51,8 @@ def probe_signal(manifest: Manifest, sample_rate_hz: float) -> Recording:
     signals = (vectors @ np.exp(2j * np.pi * hz * np.outer([1, 2, 3], time_s))).real
     signals += rng.normal(0, 0.3, signals.shape)
     signals *= 2 * np.array(manifest.quietest_rms)[:, None]
+    if manifest.features.change:  # which needs a keyphasor
+        signals = np.vstack([signals, (hz * time_s + 0.5) % 1 < 0.1])
     return Recording(signals.astype(np.float32), sample_rate_hz)
 
 

@@ -7,6 +7,7 @@ from edgerotor import latency, load_model
 from edgerotor.cli import main
 from edgerotor.diagnosis.recordings import load_setup
 from edgerotor.io.wav import write_wav
+from edgerotor.model import runtimes
 from edgerotor_training.simulator import load_rotor, simulate_run
 
 
@@ -38,7 +39,7 @@ def test_the_exit_status_is_the_answer(monkeypatch, capsys, keeps_up):
     monkeypatch.setattr(latency, "time_pipeline", lambda *args: real(*args, lambda: next(ticks)))
     assert main(["bench", "--model", "two-disc", "--seconds", "0", "--json"]) == (not keeps_up)
     result = json.loads(capsys.readouterr().out)
-    assert [each["runtime"] for each in result["runtimes"]] == ["tflite", "onnx"]
+    assert [each["runtime"] for each in result["runtimes"]] == runtimes.installed()
     assert (result["keeps_up"], result["channels"]) == (keeps_up, 4)
 
 

@@ -10,8 +10,7 @@ from steps import ROOT, cached, run, uv
 from wheels import dependencies, native_wheel, source_key
 
 NEEDED = dependencies(platform.machine(), "3.11")
-# What needs no extra: every reader, the core's calls, and diagnoses with the shipped models.
-TESTS = ["io", "dsp", "pipeline/test_verdicts.py", "pipeline/test_stored_files.py"]
+TESTS = ["io", "dsp", "pipeline", "rules", "rotor", "cli"]  # the rest are of the extras
 
 
 def _install_lowest(folder):

@@ -56,6 +56,11 @@ def verdicts(model, machines):
     ]
 
 
+def test_bench_makes_up_a_keyphasor(data, model, capsys):
+    assert main(["bench", "--model", str(data / "orders.erm"), "--seconds", "0"]) in (0, 1)
+    assert "front end" in capsys.readouterr().out
+
+
 def test_runout_cancels_on_new_machines(model):
     assert verdicts(model, range(100, 105)) == [*CHANGES_UM] * 5
 
