@@ -34,7 +34,6 @@ CRACK_TARGET = Experiment(on.CRACK_PAPER, "resnet", noisy(12_000, 2), 3)
 CRACK_CLASSICAL = [Experiment(on.CRACK_PAPER, name, clean(700), 3) for name in CLASSICAL]
 CRACK_SIZES = [Experiment(on.CRACK_PAPER, "resnet", clean(n, 14_000 // n)) for n in (100, 300, 500)]
 CRACK_MANY = [
-    Experiment(on.CRACK_MANY, "resnet", clean(6000, 8)),
     Experiment(on.CRACK_MANY, "resnet", clean(24_000, 8)),
     Experiment(on.CRACK_MANY, "resnet", noisy(24_000, 2)),
     *(Experiment(on.CRACK_MANY, name, clean(1500)) for name in CLASSICAL),
@@ -43,7 +42,6 @@ CRACK_MANY = [
 FOUR_CNN = Experiment(on.FOUR_PAPER, "cnn", clean(2800, 40), 3, layers=True)
 FOUR_VMD = Experiment(on.FOUR_PAPER, "vmd-cnn", noisy(2800, 40), 3)
 FOUR_TARGET = Experiment(on.FOUR_PAPER, "cnn", noisy(11_200, 10), 3)
-FOUR_MATCHED = Experiment(on.FOUR_PAPER, "cnn", Adjustments((-13.0, -7.0), 4, 33_600), 3)
 FOUR_COMPARED = [
     *(Experiment(on.FOUR_PAPER, name, _CNN_NOISY) for name in ("vmd-cnn", *OTHER_CLEANERS, "cnn")),
     Experiment(on.FOUR_PAPER, "vmd-ppca-svm", noisy(2800)),
@@ -55,23 +53,22 @@ FOUR_MANY = [
     *(each._replace(protocol=on.FOUR_MANY) for each in FOUR_COMPARED),
 ]
 
-_QUEST_RESNET, _QUEST_NOISY = clean(6000, 4), noisy(12_000, 2)
+_QUEST_METHODS = (
+    ("resnet", clean(6000, 8)),
+    ("resnet", noisy(12_000, 2)),
+    ("cnn", _CNN_SHORT),
+    ("vmd-cnn", _CNN_NOISY),
+)
 QUEST_PAPER = [
-    Experiment(on.QUEST_TIME, "resnet", _QUEST_RESNET),
-    Experiment(on.QUEST_TIME, "resnet", _QUEST_NOISY),
+    *(
+        Experiment(on.QUEST_TIME if method == "resnet" else on.QUEST_RANDOM, method, adjustments)
+        for method, adjustments in _QUEST_METHODS
+    ),
     *(Experiment(on.QUEST_TIME, name, clean(1500)) for name in CLASSICAL),
-    Experiment(on.QUEST_RANDOM, "cnn", _CNN_SHORT),
-    *(each._replace(protocol=on.QUEST_RANDOM) for each in FOUR_COMPARED),
 ]
 QUEST_HELD_OUT = [
     Experiment(protocol, method, adjustments)
-    for method, adjustments in (
-        ("resnet", _QUEST_RESNET),
-        ("resnet", clean(6000, 8)),
-        ("cnn", _CNN_SHORT),
-        ("vmd-cnn", _CNN_NOISY),
-        ("resnet", _QUEST_NOISY),
-    )
+    for method, adjustments in _QUEST_METHODS
     for protocol in (on.QUEST_SPEED, on.QUEST_LOAD)
 ]
 WUHAN = [
@@ -93,8 +90,6 @@ EXPERIMENTS = [
     FOUR_CNN,
     FOUR_VMD,
     FOUR_TARGET,
-    FOUR_MATCHED,
-    *QUEST_HELD_OUT[:2],
     *CRACK_CLASSICAL,
     *CRACK_SIZES,
     *FOUR_COMPARED,
@@ -103,5 +98,5 @@ EXPERIMENTS = [
     *FOUR_MANY,
     *WUHAN,
     *QUEST_PAPER,
-    *QUEST_HELD_OUT[2:],
+    *QUEST_HELD_OUT,
 ]

@@ -3,7 +3,6 @@
 import platform
 import re
 from collections.abc import Mapping, Sequence
-from itertools import chain
 from pathlib import Path
 
 import jinja2
@@ -12,24 +11,11 @@ from matplotlib.figure import Figure
 
 from benchmarks.papers import experiments, pictures, published, searching, tables
 from benchmarks.papers.experiments import (
-    CRACK_TARGET,
-    FOUR_MATCHED,
-    FOUR_TARGET,
-    FOUR_VMD,
     Experiment,
 )
-from benchmarks.papers.published import Published
 from benchmarks.papers.running import Lab
 from edgerotor.files import replacing
-from edgerotor_training.evaluation.noise import Noise
-
-# The task, its experiment, the SNR in dB, the paper's figure, and the share to reach.
-_CLAIMS = (
-    ("Crack location", CRACK_TARGET, -6, published.RESNET),
-    ("Four conditions", FOUR_TARGET, -10, published.VMD_PPCA_CNN),
-    ("Four conditions", FOUR_MATCHED, -10, published.VMD_PPCA_CNN),
-    ("Four conditions", FOUR_VMD, -10, published.VMD_PPCA_CNN),
-)
+from edgerotor_training.evaluation.noise import CLEAN, Noise
 
 
 def write_page(lab: Lab, path: Path) -> None:
@@ -40,7 +26,8 @@ def write_page(lab: Lab, path: Path) -> None:
         text = template.render(
             **{name: value for name, value in vars(experiments).items() if name.isupper()},
             **{name: getattr(parts, name) for name in dir(parts) if not name.startswith("_")},
-            paper=published,
+            CRACK_CLAIMS=published.CRACK_CLAIMS,
+            FOUR_CLAIMS=published.FOUR_CLAIMS,
             size=lab.size,
             search_training=searching.TRAINING,
             search_trial=parts.search and searching.trial_of_best(parts.search),
@@ -64,34 +51,21 @@ class _Parts:
     def on(self, chosen: Sequence[Experiment], rule: str) -> list[Experiment]:
         return [each for each in chosen if each.protocol.rule == rule]
 
-    def interleaved(self, theirs: list[Published], ours: list[Experiment]) -> list[object]:
-        return [*chain.from_iterable(zip(theirs, ours, strict=True))]
+    def claims(self, claimed: Sequence[published.Claim]) -> str:
+        return tables.claims(self._lab, claimed)
 
-    def claims(self) -> str:
-        rows = []
-        for task, experiment, snr_db, paper in _CLAIMS:
-            if found := tables.figures_of(self._lab.outcomes(experiment)).get(Noise(snr_db)):
-                ours = found.windows
-                claimed = f"*{paper.percents[snr_db]}*"
-                own = f"{100 * ours.accuracy:.2f} ({ours.right:,} of {ours.total:,})"
-                name = f"{task} at {snr_db} dB", *tables.names_of(experiment)
-                rows.append([*name, claimed, own, str(found.seeds)])
-        headings = ("Task", "Method", "Training", "Paper", "Ours, by window", "Seeds")
-        return tables.markdown(headings, rows)
+    def by_window(
+        self,
+        chosen: Sequence[Experiment],
+        white_db: Sequence[float],
+        in_band_db: float,
+        verdicts: bool = False,
+    ) -> str:
+        noises = [CLEAN, *map(Noise, white_db), Noise(in_band_db, "in-band")]
+        return tables.by_window(self._lab, chosen, noises, verdicts)
 
-    def by_window(self, entries: Sequence[Experiment | Published], white_only: bool = False) -> str:
-        first = next(each for each in entries if isinstance(each, Experiment))
-        noises = [each for each in first.protocol.noises if each.kind == "white" or not white_only]
-        return tables.by_window(self._lab, entries, noises)
-
-    def on_new_runs(self, chosen: Sequence[Experiment]) -> str:
-        return tables.on_new_runs(self._lab, chosen)
-
-    def by_recording(self, chosen: Sequence[Experiment], snr_db: float) -> str:
-        return tables.by_recording(self._lab, chosen, Noise(snr_db))
-
-    def by_split(self, chosen: Sequence[Experiment], snr_db: float) -> str:
-        return tables.by_split(self._lab, chosen, Noise(snr_db))
+    def side_by_side(self, columns: Mapping[str, Sequence[Experiment]], snr_db: float) -> str:
+        return tables.side_by_side(self._lab, columns, Noise(snr_db))
 
     def shapes(self) -> str:
         assert self.search is not None

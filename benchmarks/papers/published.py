@@ -1,38 +1,30 @@
-"""The figures that the papers print, in percent by SNR in dB. Those only plotted are left out."""
+"""The figures that the papers print, each with the experiment that tests it."""
 
 from typing import NamedTuple
 
-
-class Published(NamedTuple):
-    method: str
-    training: str
-    percents: dict[float, str]
+from benchmarks.papers import experiments as ours
 
 
-_NOISY_CLASSICAL: dict[float, str] = {-2: "< 52", -4: "< 52", -6: "< 40"}
-_SECOND_SNRS_DB = (-10, -6, -2, 0, 2, 6, 10)
+class Claim(NamedTuple):
+    experiment: ours.Experiment
+    snr_db: float
+    percent: str
 
 
-def _second(*percents: str) -> dict[float, str]:
-    return dict(zip(_SECOND_SNRS_DB, percents, strict=True))
+_CLASSICAL_AT_0_DB = ("54.5", "49.5", "62.5", "51.5")
 
-
-RESNET = Published(
-    "ResNet", "700", {10: "100", 2: "100", 0: "100", -2: "100", -4: "98.2", -6: "69"}
-)
-CLASSICAL = [
-    Published("SVM", "700", {10: "100", 2: "100", 0: "54.5", **_NOISY_CLASSICAL}),
-    Published("random forest", "700", {10: "100", 0: "49.5", **_NOISY_CLASSICAL}),
-    Published("XGBoost", "700", {10: "> 98", 0: "62.5", **_NOISY_CLASSICAL}),
-    Published("naive Bayes", "700", {10: "> 98", 0: "51.5", **_NOISY_CLASSICAL}),
+CRACK_CLAIMS = [
+    Claim(ours.CRACK_RESNET, 0, "100"),
+    Claim(ours.CRACK_RESNET, -4, "98.2"),
+    Claim(ours.CRACK_RESNET, -6, "69"),
+    Claim(ours.CRACK_TARGET, -6, "69, trained clean"),
+    *(Claim(each, 10, "100") for each in ours.CRACK_SIZES),
+    *(Claim(e, 0, p) for e, p in zip(ours.CRACK_CLASSICAL, _CLASSICAL_AT_0_DB, strict=True)),
 ]
-SMALLER_SETS = Published("ResNet", "100, 300 or 500", {10: "100"})
-
-CNN = Published("CNN", "2,800 x 40", _second("87.67", "99.83", *["100"] * 5))
-VMD_PPCA_CNN = Published(
-    "VMD-PPCA-CNN",
-    "2,800 x 40, noise",
-    _second("99.83", "99.92", "99.25", "100", "100", "99.92", "100"),
-)
-NOISY_CNN = Published("CNN", "2,800 x 40, noise", _second(*["≤ 60"] * 7))
-OTHER_SPEEDS = Published("VMD-PPCA-CNN", "2,800 x 40, noise", _second(*["≥ 99.25"] * 7))
+FOUR_CLAIMS = [
+    Claim(ours.FOUR_CNN, -6, "99.83"),
+    Claim(ours.FOUR_CNN, -10, "87.67"),
+    Claim(ours.FOUR_VMD, -10, "99.83"),
+    *(Claim(each, -10, "≥ 99.25") for each in ours.FOUR_SPEEDS),
+    Claim(ours.FOUR_TARGET, -10, "≤ 60"),
+]

@@ -1,12 +1,14 @@
 """Markdown tables of results. An experiment that has not been run has no row."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 
 from msgspec.structs import replace
 
-from benchmarks.papers.experiments import TRAINING_SNR_DB, Experiment
+from benchmarks.papers.experiments import Experiment
 from benchmarks.papers.protocols import FOUR_FAST, FOUR_SLOW
-from benchmarks.papers.published import Published
+from benchmarks.papers.published import Claim
 from benchmarks.papers.running import Lab, Outcome
 from edgerotor_training.evaluation.noise import CLEAN, Noise
 from edgerotor_training.evaluation.summary import Summary, summaries
@@ -23,74 +25,49 @@ def figures_of(outcomes: Iterable[Outcome]) -> Figures:
     return {each.noise: each for each in summaries(outcome.trial for outcome in outcomes)}
 
 
-def by_window(lab: Lab, entries: Sequence[Experiment | Published], noises: Sequence[Noise]) -> str:
-    """The best class by window, which is what the papers count."""
+def claims(lab: Lab, claimed: Sequence[Claim]) -> str:
+    """Ours is the best class by window, which is what the papers count."""
     rows = []
-    for entry in entries:
-        if isinstance(entry, Published):
-            cells = [_published(entry, noise) for noise in noises]
-            rows.append([f"*paper's {entry.method}*", entry.training, "", *cells])
-        elif figures := figures_of(lab.outcomes(entry)):
-            tested = f"{figures[CLEAN].windows.total:,} ({figures[CLEAN].seeds})"
-            cells = [figures[noise].windows.percent for noise in noises]
-            rows.append([*names_of(entry), tested, *cells])
-    headings = ["Method", "Training", "Windows (seeds)", *map(_heading, noises)]
-    return markdown(headings, rows) + _refusals(lab, entries)
+    for experiment, snr_db, percent in claimed:
+        if figures := figures_of(outcomes := lab.outcomes(experiment)):
+            moved = (Outcome(replace(each.trial, scores=each.on_new_runs)) for each in outcomes)
+            own, new = figures[Noise(snr_db)].windows, figures_of(moved)[CLEAN].windows
+            rows.append([*names_of(experiment), f"{snr_db:g}", percent, own.percent, new.percent])
+    return markdown(["Method", "Training", "dB", "Paper", "Ours", "Ours on new runs"], rows)
 
 
-def on_new_runs(lab: Lab, experiments: Sequence[Experiment]) -> str:
-    """The models of a paper's protocol, on their own runs and on others."""
-    rows = []
-    for experiment in experiments:
-        outcomes = lab.outcomes(experiment)
-        moved = [Outcome(replace(each.trial, scores=each.on_new_runs)) for each in outcomes]
-        if new := figures_of(moved).get(CLEAN):
-            own = figures_of(outcomes)[CLEAN].windows.percent
-            cells = [own, new.windows.percent, str(new.recordings), *_verdicts(new)]
-            rows.append([*names_of(experiment), *cells])
-    headings = ["Own runs, by window", "New runs, by window", "By recording", *_VERDICTS]
-    return markdown(["Method", "Training", *headings], rows)
-
-
-def by_recording(lab: Lab, experiments: Sequence[Experiment], noise: Noise) -> str:
-    """The best class and the verdict by recording: clean, and under one noise."""
-    rows = []
+def by_window(
+    lab: Lab, experiments: Sequence[Experiment], noises: Sequence[Noise], verdicts: bool
+) -> str:
+    rows, windows = [], set()
     for experiment in experiments:
         if figures := figures_of(lab.outcomes(experiment)):
-            best = [str(figures[each].recordings) for each in (CLEAN, noise)]
-            rows.append([*names_of(experiment), *best, *_verdicts(figures[CLEAN])])
-    headings = ["Best class, clean", f"Best class, {_heading(noise)}", *_VERDICTS]
-    return markdown(["Method", "Training", *headings], rows)
+            cells = [figures[noise].windows.percent for noise in noises]
+            rows.append([*names_of(experiment), *cells, *[_verdicts(figures[CLEAN])] * verdicts])
+            windows.add(f"{figures[CLEAN].windows.total // figures[CLEAN].seeds:,}")
+    headings = ["Method", "Training", *map(_heading, noises), *["Verdicts"] * verdicts]
+    tested = f"\n\nEach seed is tested on {' or '.join(sorted(windows))} windows." * bool(rows)
+    return markdown(headings, rows) + tested + _refusals(lab, experiments)
 
 
-def by_split(lab: Lab, experiments: Sequence[Experiment], noise: Noise) -> str:
-    """Balanced accuracy by recording, clean and then under one noise, for each value held out."""
-    rows, splits = [], []
-    for experiment in experiments:
-        if outcomes := lab.outcomes(experiment):
-            splits = [*dict.fromkeys(each.trial.split for each in outcomes)]
-            groups = [[each for each in outcomes if each.trial.split == name] for name in splits]
-            cells = [_balanced(group, noise) for group in (*groups, outcomes)]
-            rows.append([*names_of(experiment), *cells])
-    names = [split.removesuffix(" held out") for split in splits]
-    return markdown(["Method", "Training", *names, "All"], rows)
+def side_by_side(lab: Lab, columns: Mapping[str, Sequence[Experiment]], noise: Noise) -> str:
+    """A row for each method and training, with its figures clean and under one noise."""
+    cells: dict[tuple[str, ...], dict[str, str]] = defaultdict(dict)
+    for heading, experiments in columns.items():
+        for experiment in experiments:
+            if figures := figures_of(lab.outcomes(experiment)):
+                both = (figures[each].windows.percent for each in (CLEAN, noise))
+                cells[*names_of(experiment)][heading] = " / ".join(both)
+    rows = ([*names, *(own.get(each, "") for each in columns)] for names, own in cells.items())
+    refusals = _refusals(lab, chain.from_iterable(columns.values()))
+    return markdown(["Method", "Training", *columns], rows) + refusals
 
 
-_VERDICTS = ("Verdicts: right, unknown, wrong", "False alarms")
-
-
-def _verdicts(summary: Summary) -> list[str]:
-    alarms = summary.verdicts or summary.recordings
-    wrong = alarms.total - alarms.right - alarms.unknown
-    counts = f"{alarms.right}, {alarms.unknown}, {wrong}" if summary.verdicts else ""
-    return [counts, f"{alarms.false_alarms}/{alarms.healthy}"]
-
-
-def _balanced(outcomes: Sequence[Outcome], noise: Noise) -> str:
-    if any(each.refusal for each in outcomes):
-        return "not exported"
-    figures = figures_of(outcomes)
-    return " / ".join(f"{100 * figures[each].recordings.balanced:.1f}" for each in (CLEAN, noise))
+def _verdicts(summary: Summary) -> str:
+    if not (verdicts := summary.verdicts):
+        return ""
+    wrong = verdicts.total - verdicts.right - verdicts.unknown
+    return f"{verdicts.right}, {verdicts.unknown}, {wrong}"
 
 
 def names_of(experiment: Experiment) -> list[str]:
@@ -103,29 +80,18 @@ def names_of(experiment: Experiment) -> list[str]:
         method += f" at {rpm / 60:g} Hz"
     if epochs:
         training += f" x {epochs}"
-    if snr_db:
-        training += ", noise" + (
-            f" at {snr_db[0]:g} to {snr_db[1]:g} dB" * (snr_db != TRAINING_SNR_DB)
-        )
-    return [method, training]
+    return [method, training + ", noise" * bool(snr_db)]
 
 
 def _heading(noise: Noise) -> str:
     return str(noise).removesuffix(" white")
 
 
-def _published(entry: Published, noise: Noise) -> str:
-    if noise.snr_db is None or noise.kind != "white" or noise.snr_db not in entry.percents:
-        return ""
-    return f"*{entry.percents[noise.snr_db]}*"
-
-
-def _refusals(lab: Lab, entries: Sequence[Experiment | Published]) -> str:
+def _refusals(lab: Lab, entries: Iterable[Experiment]) -> str:
     return "".join(
         f"\n\nNot exported, so not counted: {' with '.join(names_of(entry))}, "
         f"seed {each.trial.seed}, {each.trial.split}; {each.refusal}."
         for entry in entries
-        if isinstance(entry, Experiment)
         for each in lab.outcomes(entry)
         if each.refusal
     )

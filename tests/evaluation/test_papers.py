@@ -78,4 +78,4 @@ def test_each_measured_protocol_holds_out_what_it_says(papers, measured, tmp_pat
     page = page_of(papers, lab)
     assert "Analog Devices recorded and labelled" in page
     assert "D. Liu et al." in page
-    assert "| `naive-bayes` | 700 | 52 (1) |" in page
+    assert re.search(r"^\| `naive-bayes` \| 700 \| [\d.]+ / [\d.]+ \|  \|$", page, re.MULTILINE)
