@@ -171,8 +171,8 @@ def through_kills(plant: Plant, kills: int, dice: random.Random) -> None:
                 plant.await_commit(max(events))
             time.sleep(dice.uniform(0, 1.5))
         known = events | {event["id"]: event for event in plant.broker.events()}
-        (events, _, sound), before, captures = snapshot(plant.folder), captures, plant.captures()
-        plant.failures["damaged_stores"] += not sound
+        (events, _, whole), before, captures = snapshot(plant.folder), captures, plant.captures()
+        plant.failures["damaged_stores"] += not whole
         plant.failures["events_lost"] += sum(events.get(n) != body for n, body in known.items())
         plant.failures["captures_lost"] += sum(
             captures.get(n, 0) < size for n, size in before.items()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple, get_args
 
 import msgspec
@@ -86,6 +87,7 @@ class Detector:
         return Assessment(record.pooled)
 
 
+@lru_cache(maxsize=256)
 def family_of(condition: str) -> str:
     """A label without its place or size, by which it is the same fault as another.
 

@@ -97,7 +97,12 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def result_of(
-    pipeline: Pipeline, judgements: Sequence[Judgement], pooled: Pooled, shown: Measurement | None
+    pipeline: Pipeline,
+    judgements: Sequence[Judgement],
+    pooled: Pooled,
+    shown: Measurement | None,
+    *,
+    with_lines: bool = True,
 ) -> Result:
     """Speed and levels are those of the segment that is `shown`."""
     seconds = sum(judgement.seconds for judgement in judgements)
@@ -134,7 +139,7 @@ def result_of(
         orbits=[*orbits(shown, pipeline.setup, runout)] if shown else [],
         iso_zone=level.word,
         limits=level.detail,
-        lines=pooled.conclusions[Rules.name].detail if shown else [],
+        lines=pooled.conclusions[Rules.name].detail() if shown and with_lines else [],
         explanation=pooled.conclusions.get("locator", Assessment()).detail,
         hints=[finding.summary for finding in findings if finding.detector == Rules.name],
         notes=[*_notes(shown, judgements, pooled), *filter(None, [told])],

@@ -131,6 +131,11 @@ class Measurer:
         seconds = max([own, *(reference.segment_seconds for reference in references)])
         self._usual_length = self.segment_length = self._count(seconds)
 
+    @property
+    def awaited(self) -> int:
+        """The samples that are yet to come before the next segment is measured."""
+        return max(self.segment_length, self._ahead) - (self._buffer.end - self._done)
+
     def measure(self, stream: Stream) -> Iterator[Measurement]:
         """Of a stream that need not be answered at once, and so can be read some seconds ahead."""
         self._ahead = self._around
@@ -156,7 +161,7 @@ class Measurer:
         if block.after_gap:
             yield from self.flush()
         self._buffer.add(block.samples)
-        while self._buffer.end - self._done >= max(self.segment_length, self._ahead):
+        while self.awaited <= 0:
             yield from self._next(more=True)
 
     def _next(self, more: bool) -> Iterator[Measurement]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from edgerotor.rotor.sketch import Sketch
@@ -39,13 +40,14 @@ class Claim(NamedTuple):
     range_mm: Sequence[float] | None = None
 
 
-def conditions_in(label: str) -> set[str]:
+@lru_cache(maxsize=256)
+def conditions_in(label: str) -> frozenset[str]:
     """Empty for a label whose words are not known.
 
-    >>> sorted(conditions_in("crack-misalignment")), conditions_in("inner-race-2mm")
-    (['crack', 'misalignment'], {'bearing-inner-race'})
+    >>> sorted(conditions_in("crack-misalignment")), [*conditions_in("inner-race-2mm")]
+    (['crack', 'misalignment'], ['bearing-inner-race'])
     """
-    named = {condition for condition, words in _WORDS.items() if re.search(words, label)}
+    named = frozenset(name for name, words in _WORDS.items() if re.search(words, label))
     return named - {"bearing"} if any(each.startswith("bearing-") for each in named) else named
 
 

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from contextlib import closing
 from typing import NamedTuple
 
+import numpy as np
+
 from edgerotor_gateway.backoff import Backoff
 from edgerotor_gateway.sources.chunk import POLL_S, Chunk, OverrunError, Source
 
@@ -15,6 +17,7 @@ log = logging.getLogger(__name__)
 
 QUEUE_BYTES = 4_000_000  # 12 s or more of 3 x 20 kHz
 ITEM_BYTES = 400  # what a queued chunk costs besides its samples
+IDLE_S = 1.0  # the longest that the analysis sleeps
 STEADY_S = 10.0  # a source that lasted this long is retried promptly
 
 
@@ -37,6 +40,7 @@ class Intake:
         self._name, self._clock = name, clock
         self._queue: deque[Arrival] = deque()
         self._queued_bytes = 0
+        self._awaited = 0  # samples that are yet to come before the analysis has work
         self._changed = threading.Condition()
         self._last_s: float | None = None
         self._broken = False  # samples were dropped since the last chunk that was queued
@@ -76,23 +80,36 @@ class Intake:
             chunk = chunk._replace(after_gap=chunk.after_gap or self._broken)
             self._queue.append(Arrival(chunk, now_s))
             self._queued_bytes += _cost(chunk)
-            self._broken = False
-            self._changed.notify_all()
+            self._broken, self._awaited = False, self._awaited - count
+            if self._awaited <= 0 or chunk.after_gap or self._queued_bytes > QUEUE_BYTES / 2:
+                self._changed.notify_all()
 
-    def take(self, timeout_s: float = POLL_S) -> Arrival | None:
+    def take(self, wanted: int = 1, timeout_s: float = IDLE_S) -> Arrival | None:
+        """Chunks as one, up to `wanted` samples or a gap. If none is queued, it waits for that."""
         with self._changed:
             if not self._queue and not self.ended:
+                self._awaited = wanted
                 self._changed.wait(timeout_s)
             if not self._queue:
                 return None
-            arrival = self._queue.popleft()
-            self._queued_bytes -= _cost(arrival.chunk)
+            taken = [self._queue.popleft()]
+            first = taken[0].chunk
+            wanted -= first.samples.shape[1]
+            while wanted > 0 and self._goes_on(first):
+                taken.append(self._queue.popleft())
+                wanted -= taken[-1].chunk.samples.shape[1]
+            self._queued_bytes -= sum(_cost(each.chunk) for each in taken)
             self._changed.notify_all()
-            return arrival
+        samples = np.concatenate([each.chunk.samples for each in taken], axis=1)
+        return Arrival(first._replace(samples=samples), taken[-1].at_s)
 
     @property
     def drained(self) -> bool:
         return self.ended and not self._queue
+
+    def _goes_on(self, chunk: Chunk) -> bool:
+        following = self._queue[0].chunk if self._queue else None
+        return bool(following and not following.after_gap and following.header == chunk.header)
 
     def _read(self, stop: threading.Event) -> bool:
         """Returns whether the source came to an end, as against failing."""

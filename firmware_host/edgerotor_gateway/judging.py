@@ -24,6 +24,11 @@ class Judge:
             self.pipeline = Pipeline(chunk.header, self.setup)
         yield from self._counted(self.pipeline.push(Block(chunk.samples, chunk.after_gap)))
 
+    @property
+    def awaited(self) -> int:
+        """The samples that are lacking for the next segment."""
+        return self.pipeline.measurer.awaited if self.pipeline else 1
+
     def flush(self) -> Iterator[Judged]:
         """Judges what is left before a gap or at the end."""
         if self.pipeline:

@@ -6,6 +6,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -91,16 +92,21 @@ class Watch:
         self._runs = RunLog()
         self._capturer: Capturer | None = None
         self.error: str | None = None
-        self.case: Case | None = None  # the latest segment, for the status page's plots
+        self._case: Callable[[], Case | None] = lambda: None
         stood = recorder.store.standing_alarms(self.name) if recorder else {}
         self._alarms = Alarms(config.alarms, stood)
         self.ticked_s = self._clocks.monotonic()
         self.view = View(standing(self._alarms), self.ticked_s)
         self._announce(self._alarms.retire(setup.detectors()))
 
+    @property
+    def case(self) -> Case | None:
+        """The latest segment, for the status page. Its lines are sought only if someone looks."""
+        return self._case()
+
     def run(self, done: threading.Event, beat: Callable[[], None]) -> None:
         """Returns once `done` is set and the queue is empty."""
-        while (arrival := self.intake.take()) or not done.is_set():
+        while (arrival := self.intake.take(self._judge.awaited)) or not done.is_set():
             beat()
             if arrival:
                 self.take(arrival)
@@ -218,8 +224,10 @@ class Watch:
     def _conclude(self, measurement: Measurement, judgement: Judgement, arrived_s: float) -> Json:
         pipeline = self._judge.pipeline
         assert pipeline is not None
-        alone = result_of(pipeline, [judgement], pool([judgement], pipeline.detectors), measurement)
-        self.case = Case(alone, pipeline, measurement)
+        pooled = pool([judgement], pipeline.detectors)
+        told = partial(result_of, pipeline, [judgement], pooled, measurement)
+        alone = told(with_lines=False)
+        self._case = cache(lambda: Case(told(), pipeline, measurement))
         changes = self._alarms.observe(judgement, pipeline.detectors)
         now_s, held = self._clocks.monotonic(), standing(self._alarms)
         result = {

@@ -26,7 +26,7 @@ FRAMES = [protocol.encode_samples(at, VALUES[:, at : at + 500]) for at in range(
 
 
 def drain(intake):
-    return [arrival.chunk for arrival in iter(lambda: intake.take(0), None)]
+    return [arrival.chunk for arrival in iter(lambda: intake.take(timeout_s=0), None)]
 
 
 def test_corrupt_frames_over_tcp_are_counted_and_no_segment_spans_them():
@@ -48,6 +48,17 @@ def test_corrupt_frames_over_tcp_are_counted_and_no_segment_spans_them():
     lost = {"link": 1000, "fragment": 5000, "outage": 0, "overflow": 0, "error": 0}
     assert status["samples"] == {"judged": 74_000, "waiting": 0, "lost": lost}
     assert status["skipped_bytes"] == len(frames[10]) + len(frames[91])
+
+
+def test_chunks_are_joined_up_to_a_segment_and_never_over_a_gap_or_a_new_header():
+    clock, other = Clock(step_s=1), HEADER._replace(sample_rate_hz=5000)
+    intake = Intake("rotor", Source(lambda stop: (), live=True), clock)
+    for at, (header, gap) in enumerate(4 * [(HEADER, False)] + [(HEADER, True), (other, False)]):
+        intake.put(Chunk(header, HEALTHY[:, 10 * at : 10 * at + 10], gap), threading.Event())
+    arrivals = [*iter(lambda: intake.take(25, timeout_s=0), None)]
+    found = [(each.chunk.samples.shape[1], each.chunk.after_gap, each.at_s) for each in arrivals]
+    assert found == [(30, False, 3), (10, False, 4), (10, True, 5), (10, False, 6)]
+    np.testing.assert_array_equal(np.hstack([e.chunk.samples for e in arrivals]), HEALTHY[:, :60])
 
 
 def test_an_unplugged_serial_device_is_reopened(tmp_path):

@@ -97,10 +97,11 @@ def test_a_crack_that_comes_late_is_not_averaged_away(at_speed):
     assert crack.spans_s[0][0] >= 19
 
 
-def test_steady_running_is_explained_once(at_speed, monkeypatch):
+@pytest.mark.parametrize("label", ["healthy", "crack"])
+def test_steady_running_is_explained_once(at_speed, monkeypatch, label):
     calls, explain = [], probes.Locator.explain
     monkeypatch.setattr(probes.Locator, "explain", lambda *args: calls.append(1) or explain(*args))
-    diagnose(steady("crack", 60), baseline=at_speed, rotor="feed-pump")
+    diagnose(steady(label, 60), baseline=at_speed, rotor="feed-pump")
     assert 1 <= len(calls) <= 2
 
 

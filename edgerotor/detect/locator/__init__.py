@@ -28,6 +28,7 @@ _ALIKE_SHARES, _ALIKE_NOISES, _ALIKE_SPEED = np.array([0.02, 0.005, 0.005]), 4.0
 # Vectors that never settle earn one explanation in so many seconds, after the first few.
 _SECONDS_EACH, _MOST_STATES = 30.0, 8
 _MOST_POINTS = 20_000  # of a run: hours of hunting are taken in parts
+_NOISY = 0.45  # of the noise that stays: at twice this, the sum of both was a fifth larger
 _SURE = 0.9
 
 
@@ -46,9 +47,11 @@ class _State:
         moved = np.abs(self._aligned(now) - self.mean.values) / room
         return float(max(moved.max(), abs(now.rpm[0] / self.mean.rpm[0] - 1) / _ALIKE_SPEED))
 
-    def add(self, now: Vectors) -> bool:
-        """Returns whether the noise has halved again, and so might have hidden something."""
-        noisy = (self.mean.noise > self._room / 2).any()
+    def add(self, now: Vectors, baseline_noise: Doubles) -> bool:
+        """Returns whether the noise has halved again, from a level that could hide something.
+
+        The baseline's own noise stays in the change, however many segments are averaged.
+        """
         self.count += 1
         share = 1 / self.count
         self.mean = self.mean._replace(
@@ -56,7 +59,8 @@ class _State:
             values=self.mean.values + share * (self._aligned(now) - self.mean.values),
             noise=np.hypot((1 - share) * self.mean.noise, share * now.noise),
         )
-        return bool(noisy) and self.count in (4, 16, 64)
+        floor = np.maximum(self._room, baseline_noise)
+        return self.count in (4, 16, 64) and bool((self.mean.noise > _NOISY * floor).any())
 
     @property
     def _room(self) -> Doubles:
@@ -147,7 +151,7 @@ class Locate(Detector):
         distances = {state: state.distance(now, valid) for state in self._states}
         state = min(distances, key=distances.__getitem__, default=None)
         if state and distances[state] <= 1:
-            due = state.add(now)
+            due = state.add(now, self._probes.baseline_noise(valid, now.rpm[0]))
         elif due := self._earned >= 1 or not state or distances[state] == np.inf:
             self._states.append(state := _State(now, valid))
         assert state is not None

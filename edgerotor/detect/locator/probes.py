@@ -79,6 +79,10 @@ class Probes:
         values, noise = values[:, self.rows, :3], noise[:, self.rows, :3]
         return Vectors(rpm, values * self._gains, noise * np.abs(self._gains), absolute)
 
+    def baseline_noise(self, valid: Sequence[int], rpm: float) -> Doubles:
+        """At the baseline's nearest speed, as (probes, orders)."""
+        return self._before.noise[np.abs(self._before.rpm - rpm).argmin(), valid]
+
     def explain(self, valid: Sequence[int], now: Vectors) -> Explanation | None:
         """For some of the probes, by their place in `rows`."""
         return self._drawing.explain([self._drawn[at] for at in valid], self._before.of(valid), now)

@@ -20,7 +20,7 @@ __all__ = ["Line", "Rules"]
 
 
 class Rules(Detector):
-    """It never vouches. The detail of its conclusion is a list of `Line`.
+    """It never vouches. The detail of its conclusion is a call that gives a list of `Line`.
 
     The lines are those of the segment with the most severe finding, or else of the last whole one.
     That segment is kept until then, so that other quiet ones need never be searched for lines.
@@ -69,8 +69,7 @@ class Rules(Detector):
             findings = [each for each in findings if each.rank or each.condition != BEARING]
         concluded = {*map(id, record.assessments)}
         shown = next((one for own, one in self._shown if id(own) in concluded), None)
-        lines = [line for own in shown.lines.values() for line in own] if shown else []
-        return Assessment(findings, detail=lines)
+        return Assessment(findings, detail=shown.all_lines if shown else list)
 
     def _growth(self, analysis: Analysis) -> Growth | None:
         if not (self._baseline and self._comparison):

@@ -46,6 +46,9 @@ class Segment:
     def lines(self) -> dict[int, list[Line]]:
         return named_lines(self.analysis, self._wiring, self._rows, self._sources)
 
+    def all_lines(self) -> list[Line]:
+        return [line for own in self.lines.values() for line in own]
+
     def findings(self, growth: Growth | None) -> Iterator[Weighed]:
         """What the baseline shows is only ever added to what is found without it."""
         yield from self._bearings(growth)

@@ -2,12 +2,14 @@
 
 import json
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from edgerotor_gateway.alarms import Alarm
+from edgerotor_gateway.history import spans
 from edgerotor_gateway.history.database import Database, peeking
 from edgerotor_gateway.history.outbox import Outbox, Progress, Topic
 from edgerotor_gateway.history.schema import Event, Json, layout_id
@@ -35,8 +37,11 @@ class Store:
     def commit(self, events: Iterable[Event], progress: Mapping[Outbox, Progress]) -> None:
         """Writes all or nothing. Raises `sqlite3.Error`, as on a full disk."""
         with self.database.transaction() as db:
+            results: dict[str, list[tuple[Json, int]]] = defaultdict(list)
             for event in events:
-                self._insert(db, event)
+                results[event.machine] += self._insert(db, event)
+            for machine, own in results.items():
+                spans.fold(db, machine, own)
             for outbox, made in progress.items():
                 outbox.save(db, made)
 
@@ -63,7 +68,8 @@ class Store:
                 if _used_bytes(db) <= limit_bytes or not self._prune_once(db, outboxes):
                     return
 
-    def _insert(self, db: sqlite3.Connection, event: Event) -> None:
+    def _insert(self, db: sqlite3.Connection, event: Event) -> list[tuple[Json, int]]:
+        """Returns a result with its layout, and nothing for another kind of event."""
         body, layout = json.loads(event.body), None
         if event.kind == "alarm":
             _apply_alarm(db, event, body)
@@ -74,6 +80,7 @@ class Store:
             self.trends.add_run(db, event)
         db.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?)", (*event[:4], layout))
         db.execute("UPDATE meta SET value = ? WHERE key = 'last_id'", (event.id,))
+        return [] if layout is None else [(body, layout)]
 
     def _prune_once(self, db: sqlite3.Connection, outboxes: Sequence[Outbox]) -> bool:
         if not (oldest := [*islice(_dispensable(db, outboxes), PRUNED_AT_ONCE)]):

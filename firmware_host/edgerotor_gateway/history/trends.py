@@ -35,7 +35,6 @@ class Trends:
             row = (event.id, event.machine, point, layout)
             db.execute("INSERT INTO trend VALUES (?, ?, ?, ?)", row)
         self._results[event.machine] += 1
-        spans.fold(db, event.machine, [(result, layout)])
 
     def add_run(self, db: sqlite3.Connection, run: Event) -> None:
         """Its cascade takes the place of the last one's."""

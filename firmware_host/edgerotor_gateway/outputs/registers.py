@@ -6,6 +6,7 @@ A PLC that has lost the link often sees zeros, so no zero means that all is well
 import math
 import struct
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import Any, Literal, NamedTuple
 
 from edgerotor.detect.finding import family_of
@@ -96,10 +97,10 @@ def registers_of(
     # A result leaves out a channel that is dead, and the others must keep their places.
     readings = [*machine["fresh"].get("channels", [])]
     block = _encoded(MACHINE_FIELDS, machine, FIRST_CHANNEL, low_word_first)
-    for name in [*status["channels"], *[None] * CHANNELS][:CHANNELS]:
+    for name in status["channels"][:CHANNELS]:
         reading = readings.pop(0) if readings and readings[0]["name"] == name else {}
         block += _encoded(CHANNEL_FIELDS, reading, CHANNEL, low_word_first)
-    return block
+    return block + _no_channel(low_word_first) * ((USED - len(block)) // CHANNEL)
 
 
 def register_map(blocks: Mapping[str, int], low_word_first: bool) -> Iterator[str]:
@@ -116,6 +117,11 @@ def register_map(blocks: Mapping[str, int], low_word_first: bool) -> Iterator[st
     yield ""
     for title, legend in LEGENDS.items():
         yield f"{title}: " + ", ".join(f"{code} {name}" for code, name in enumerate(legend))
+
+
+@cache
+def _no_channel(low_word_first: bool) -> list[int]:
+    return _encoded(CHANNEL_FIELDS, {}, CHANNEL, low_word_first)
 
 
 def _line(field: Field) -> str:
