@@ -34,6 +34,7 @@ from edgerotor_gateway.judging import Judge
 from edgerotor_gateway.models import ModelFile
 from edgerotor_gateway.results import alarm_event, describe, rounded, standing, timestamp
 from edgerotor_gateway.runs import Ended, RunLog
+from edgerotor_gateway.turns import in_turn
 
 log = logging.getLogger(__name__)
 
@@ -185,8 +186,9 @@ class Watch:
         """One machine's trouble must not end the watch on the others."""
         results = []
         try:
-            for measurement, judgement in step():
-                results.append(self._conclude(measurement, judgement, arrived_s))
+            with in_turn():
+                for measurement, judgement in step():
+                    results.append(self._conclude(measurement, judgement, arrived_s))
         except Exception as error:
             self._judge.abandon()
             if (message := str(error) or repr(error)) != self.error:

@@ -10,6 +10,7 @@ import edgerotor
 from edgerotor import examples
 from edgerotor.errors import ModelError
 from edgerotor.model.file import SHIPPED, load_model
+from edgerotor_gateway.turns import in_turn
 
 
 @pytest.fixture
@@ -79,6 +80,11 @@ def test_a_dead_sensor_and_a_stopped_machine_are_told_apart(bench):
         "stopped",
         "sensor_fault",
     ]
+
+
+def test_a_machine_that_hangs_in_its_turn_stops_no_other(bench):
+    with in_turn():
+        assert bench.feed(HEALTHY)["state"] == "healthy"
 
 
 def test_silence_or_mere_fragments_become_no_data(bench):
