@@ -46,7 +46,7 @@ def main() -> None:
         bundle(_RELEASES[args.release], extras, args.folder)
     except (RuntimeError, OSError) as error:
         sys.exit(str(error))
-    print(f"Copy {args.folder} to the gateway, and there run: sh install.sh ~/edgerotor")
+    print(f"Copy {args.folder} to the gateway, and there run: sh install.sh ~/venv")
 
 
 if __name__ == "__main__":

@@ -82,7 +82,7 @@ class Level(Detector):
 
     def _why_no_limit(self, analysis: Analysis) -> str:
         if not self._calibrated:
-            return "no limit applies: the channels need a unit or a sensitivity"
+            return "no limit applies: give the channels a unit or a sensitivity in a machine.toml"
         if analysis.rpm is None:
             return "no limit applies: those for a shaft's displacement need its speed"
         return "no limit applies: no channel's level can be read"

@@ -101,6 +101,7 @@ def levels(readings: list[Reading], rpm: float | None) -> list[list[str]]:
         if reading.displacement_pp_um is not None:
             overall = significant(reading.displacement_pp_um)
         else:
+            measure = measure if orders else "RMS"
             overall = significant(reading.rms) + " RMS" * (measure != "RMS")
         vectors = [_vector_text(each, factor) for each in reading.harmonics]
         rows.append([reading.name, f"{reading.unit or '?'} {measure}", overall, *vectors])

@@ -84,7 +84,7 @@ def test_a_high_level_names_its_limit_and_is_no_baseline(recording, machine, lim
 def test_a_guide_does_not_vouch_for_a_machine_that_it_knows_nothing_of():
     assert {diagnose(each).status for each in (xy(), housing(1))} == {"cannot-tell"}
     assert diagnose(xy(), machine=PUMP).status == "fine"
-    assert "need a unit" in diagnose(Recording(housing(99).samples, RATE_HZ)).limits[0]
+    assert "a unit or a sensitivity" in diagnose(Recording(housing(99).samples, RATE_HZ)).limits[0]
 
 
 def test_iso_zones_start_at_120_rpm():

@@ -77,6 +77,12 @@ def test_an_accelerometers_vectors_are_given_as_velocity_too():
     )
 
 
+def test_with_no_vectors_the_unit_is_that_of_the_overall_level():
+    noise = np.random.default_rng(0).normal(0, 0.5, 40_000)
+    row = summary(diagnose(Recording(noise, 20_000))).splitlines()[-1].split()
+    assert (row[1:3], float(row[3])) == (["?", "RMS"], pytest.approx(0.5, rel=0.02))
+
+
 def test_a_stronger_line_is_not_taken_for_the_measured_rotor(measured):
     recording = edgerotor.read(measured / "formats" / "real-misalignment.csv")
     assert diagnose(recording).rpm in (None, pytest.approx(1302, rel=0.03))
