@@ -23,4 +23,4 @@ def found(recording, **setup):
 
 
 def lines(recording, **setup):
-    return judged(recording, **setup)[1].detail
+    return judged(recording, **setup)[1].detail()
