@@ -38,5 +38,7 @@ def _check_members(members: list[zipfile.ZipInfo], max_bytes: int) -> None:
         raise ReadError(f"expected at most {MAX_MEMBERS} members in the zip, found {len(members)}")
     check_unpacked(sum(member.file_size for member in members), max_bytes)
     for member in members:
+        if not member.filename:
+            raise zipfile.BadZipFile("a member has no name")
         if member.flag_bits & _ENCRYPTED or member.compress_type not in _BOUNDED_METHODS:
             raise ReadError(f"expected {member.filename} stored or deflated, with no password")

@@ -261,6 +261,14 @@ def test_a_wav_gives_its_date_tag_or_its_origination_time(tmp_path):
     assert edgerotor.read(path).start_time == datetime(2023, 5, 6, 7, 8, 9)
 
 
+def test_a_zip_member_with_no_name_is_damage(tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "a.zip", "w") as archive:
+        archive.writestr("pump.csv", "0.5\n")
+    path.write_bytes(path.read_bytes().replace(b"pump", b"\0ump"))
+    with pytest.raises(ReadError, match="damaged"):
+        edgerotor.read(path)
+
+
 def test_raw_is_advised_only_for_what_may_be_raw(tmp_path):
     packets = b"".join((600 * at).to_bytes(4, "little") + X.tobytes()[:600] for at in (1, 2, 3))
     for name, data, cause in [

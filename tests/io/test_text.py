@@ -197,3 +197,7 @@ REFUSED = {
 def test_refusals_name_the_file_and_the_cause(read, cause):
     with pytest.raises(ReadError, match=rf"a\.csv: .*{cause}"):
         read(REFUSED[cause])
+
+
+def test_rows_of_nothing_but_marks_are_missing_samples(read):
+    assert np.isnan(read("level\nNaN,NaN\nNaN,NaN\n").samples).all()

@@ -201,7 +201,9 @@ def _refuse_odd_numbers(cells: list[str]) -> None:
 def _is_one_column(lines: list[str], top: list[str], decimal: str | None) -> bool:
     """Tells one column with decimal commas from two columns of whole numbers."""
     pairs = [line.strip() for line in lines if shape_of(split_cells(line, ",")) == "nn"]
-    if decimal == "." or not all(_is_comma_number(pair) and "." not in pair for pair in pairs):
+    if decimal == "." or not pairs:  # they may all be marks of missing numbers
+        return False
+    if not all(_is_comma_number(pair) and "." not in pair for pair in pairs):
         return False
     if decimal or any(re.search(r",0\d|^-0,|[eE]", pair) for pair in pairs):
         return True
