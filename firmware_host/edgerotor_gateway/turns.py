@@ -1,7 +1,7 @@
 """Lets the machines' threads work one after another.
 
-Threads that work at once hand Python's lock back and forth at every NumPy call, which doubles
-what a segment costs.
+Threads that work at once hand Python's lock back and forth at every NumPy call. With sixteen
+machines, that makes the whole gateway take a third more of the processor.
 """
 
 import threading
